@@ -1,0 +1,1 @@
+brazen_add_folders(gpu gpu/generic gpu/nvidia gpu/nvidia/sm90)

@@ -1,0 +1,1 @@
+brazen_add_folders(runtime runtime/host runtime/cuda runtime/opencl)

@@ -1,0 +1,24 @@
+// Tensors: validation, layouts and sizes.
+#pragma once
+
+#include "core/dtype.h"
+#include "core/text.h"
+
+// Copies and validates a caller's tensor. BRZ_DENSE becomes BRZ_STRIDED unless a dim is dynamic.
+brz_status brz_tensor_import(const char *name, const brz_tensor *theirs, brz_tensor *ours);
+
+bool brz_tensor_is_dynamic(const brz_tensor *tensor);
+bool brz_tensor_is_empty(const brz_tensor *tensor);
+// The product of the blocks on one dim.
+int64_t brz_tensor_block(const brz_tensor *tensor, int dim);
+// The bytes spanned by a valid tensor with fixed sizes and strides.
+int64_t brz_tensor_span(const brz_tensor *tensor);
+
+// Packs the dims densely around the tensor's blocks, in `order`, outermost first; NULL: row-major.
+void brz_tensor_pack(brz_tensor *tensor, const int *order);
+// Its dims from the largest stride to the smallest.
+void brz_tensor_order(const brz_tensor *tensor, int *order);
+// Adds leading dims of size 1.
+void brz_tensor_extend(brz_tensor *tensor, int rank);
+
+void brz_tensor_print_dims(const brz_tensor *tensor, brz_text *text); // "4x?x16"

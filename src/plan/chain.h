@@ -1,0 +1,68 @@
+// The lowered form of "apply these steps to each value and store it", shared by all families.
+#pragma once
+
+#include "core/algorithm.h"
+#include "core/dtype.h"
+
+enum {
+    BRZ_AXIS_K = BRZ_MAX_RANK, // a contraction's summed axis, beyond those of its result
+    BRZ_MAX_AXES,
+    BRZ_MAX_STEPS = BRZ_MAX_POST_OPS + 4, // lowering adds a few, such as the bias
+    BRZ_MAX_VIEWS = 2 * BRZ_MAX_STEPS + 1,
+    BRZ_SCRATCH_ARG = 0, // a run's arguments are the scratch, then the operation's tensors
+};
+
+// A byte offset into one of a run's arguments.
+typedef struct brz_place {
+    int arg;
+    int64_t offset;
+} brz_place;
+
+// A tensor as a kernel addresses it: over the kernel's axes, with stride 0 where it broadcasts.
+typedef struct brz_view {
+    brz_place place;
+    brz_dtype dtype;
+    bool on_host;  // a host scalar
+    int alignment; // of its first element: a power of two up to 16 bytes
+    int block_count;
+    brz_block blocks[BRZ_MAX_BLOCKS]; // as in brz_tensor, `dim` being an axis
+    int64_t strides[BRZ_MAX_AXES];
+} brz_view;
+
+// An index space, row-major.
+typedef struct brz_space {
+    int rank;
+    int64_t dims[BRZ_MAX_RANK];
+} brz_space;
+
+typedef struct brz_step {
+    brz_algorithm algorithm;
+    float alpha, beta;      // BRZ_SUM: scale and zero point
+    int operand, condition; // indices of views, or -1. BRZ_SUM's operand is a view of dst
+} brz_step;
+
+// Large: only the first `step_count` steps and `view_count` views are ever initialised or copied.
+typedef struct brz_chain {
+    brz_space space; // never empty, and of rank 2 or more once it reaches an implementation
+    int step_count, view_count;
+    brz_step steps[BRZ_MAX_STEPS];
+    brz_view views[BRZ_MAX_VIEWS]; // views[0] is the destination
+} brz_chain;
+
+int64_t brz_space_count(const brz_space *space);
+
+// The element offset that `index` along one axis contributes; a view's offset is their sum.
+int64_t brz_view_axis_offset(const brz_view *view, int axis, int64_t index);
+bool brz_view_is_blocked(const brz_view *view, int axis);
+// Whether each run of `width` elements along `axis` that starts at a multiple of it is contiguous.
+bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width);
+// The alignment in bytes, up to 16, of every element whose index along `axis` is 0.
+int brz_view_row_alignment(const brz_view *view, int axis);
+// A row-major view of scratch.
+brz_view brz_view_dense(brz_place place, brz_dtype dtype, const brz_space *space);
+
+void brz_chain_init(brz_chain *chain, const brz_space *space, const brz_view *dst);
+void brz_chain_copy(brz_chain *to, const brz_chain *from);
+// `operand` and `condition` may be NULL.
+void brz_chain_append(brz_chain *chain, brz_algorithm algorithm, float alpha, float beta,
+                      const brz_view *operand, const brz_view *condition);

@@ -1,0 +1,22 @@
+// The map family: chain(src), element by element.
+#pragma once
+
+#include "plan/dispatch.h"
+
+typedef struct brz_map {
+    bool has_src; // false: every value starts as zero
+    brz_view src;
+    // Indices along `origin_axis` start at `origin` in every view, not at 0. This reaches the
+    // padding of a blocked tensor; such a map has no source and no steps.
+    int origin_axis;
+    int64_t origin;
+    brz_chain chain;
+} brz_map;
+
+// Simplifies the problem in place and dispatches it. Implementations see the axes in the
+// destination's memory order, merged where every view allows, and at least two of them. With no
+// steps and equal types they must copy bits: an s32 does not survive a trip through f32.
+brz_status brz_plan_map(brz_plan *plan, brz_map *problem);
+
+// Writes zeros over the padding of a blocked view.
+brz_status brz_plan_zero_padding(brz_plan *plan, const brz_space *space, const brz_view *view);

@@ -27,6 +27,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
+enable_testing()
 include(cmake/library.cmake)
 foreach(part tools examples bench tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)

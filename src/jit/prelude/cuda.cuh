@@ -51,24 +51,35 @@ BRZ_FN brz_u32 brz_to_bf16x2(float low, float high) {
 }
 #endif
 
-// The two below have no slow path, whose call would cost a kernel its registers.
-BRZ_FN float real_reciprocal(float x) {
-    float y;
-    asm("div.full.f32 %0, 0f3f800000, %1;" : "=f"(y) : "f"(x));
-    return y;
+// Division and square root have no slow path, whose call would cost a kernel its registers.
+#define BRZ_NATIVE_QUOTIENT
+BRZ_FN float real_quotient(float x, float y) {
+    asm("div.full.f32 %0, %1, %2;" : "=f"(x) : "f"(x), "f"(y));
+    return x;
 }
+
+BRZ_FN float real_reciprocal(float x) { return real_quotient(1.0f, x); }
 
 BRZ_FN float real_sqrt(float x) {
-    float y;
-    asm("sqrt.approx.f32 %0, %1;" : "=f"(y) : "f"(x));
-    return y;
+    asm("sqrt.approx.f32 %0, %1;" : "=f"(x) : "f"(x));
+    return x;
 }
 
-BRZ_FN float real_tanh_fast(float x) {
-#if __CUDA_ARCH__ >= 750
-    asm("tanh.approx.f32 %0, %1;" : "=f"(x) : "f"(x));
+#define BRZ_NATIVE_EXP2
+BRZ_FN float real_exp2(float x) {
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x));
     return x;
-#else
-    return tanhf(x);
-#endif
 }
+
+#if __CUDA_ARCH__ >= 800
+#define BRZ_NATIVE_MIN_MAX
+BRZ_FN float real_min(float x, float y) {
+    asm("min.NaN.f32 %0, %1, %2;" : "=f"(x) : "f"(x), "f"(y));
+    return x;
+}
+
+BRZ_FN float real_max(float x, float y) {
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(x) : "f"(x), "f"(y));
+    return x;
+}
+#endif

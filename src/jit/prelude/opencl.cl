@@ -43,4 +43,3 @@ BRZ_FN brz_u32 brz_to_f16(float x) {
 
 BRZ_FN float real_reciprocal(float x) { return 1.0f / x; }
 BRZ_FN float real_sqrt(float x) { return sqrt(x); }
-BRZ_FN float real_tanh_fast(float x) { return tanh(x); }

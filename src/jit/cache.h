@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "runtime/device.h"
 
+enum { BRZ_IDLE_KERNELS = 512 }; // the most that stay loaded while nothing holds them
+
 // Immutable, and shared by everything that asked for the same key.
 typedef struct brz_kernel {
     void *function; // the back end's; NULL on a compile-only target
@@ -25,3 +27,7 @@ void brz_kernel_release(brz_device *device, brz_kernel *kernel);
 
 // How often the device's compiler has run.
 int64_t brz_kernel_compiles(const brz_device *device);
+
+// For the device: sets device->kernels, and hw.loads_binaries by the probe.
+brz_status brz_kernel_cache_create(brz_device *device);
+void brz_kernel_cache_destroy(brz_device *device);

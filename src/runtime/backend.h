@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/hw.h"
+#include "runtime/report.h"
 
 // Device memory: an address, or a buffer object and a byte offset into it.
 typedef struct brz_ref {
@@ -54,12 +55,28 @@ typedef struct brz_launch {
     const brz_tile_map *maps;
 } brz_launch;
 
+// What tells one GPU from another across runtimes; zero where the driver does not say.
+typedef struct brz_identity {
+    bool is_integrated;
+    uint8_t uuid[16];
+    char pci[16]; // "0000:3b:00"
+} brz_identity;
+
 // `device->native`, `stream->native` and `event->native` are the back end's own.
 typedef struct brz_backend {
     const char *name;
 
     brz_status (*count)(int *count); // BRZ_UNAVAILABLE says why there is no runtime
-    brz_status (*open)(brz_device *device, int index); // fills hw, native and compiler
+    // Optional: after `count`, a line for each driver that was left out, with the reason.
+    const char *(*skipped)(void);
+    // Reads what the driver says, without making a context. brz_hw_complete adds the rest.
+    brz_status (*describe)(int index, brz_hw *hw, brz_identity *identity);
+    // Every property worth showing to a person.
+    void (*report)(int index, const brz_report *report);
+
+    // Fills hw as `describe` does, native and compiler. `handles`, if not NULL, are the caller's
+    // own objects, in the back end's own form. After a failure `close` is still called.
+    brz_status (*open)(brz_device *device, int index, const void *handles);
     void (*close)(brz_device *device);
 
     brz_status (*alloc)(brz_device *device, brz_memory_kind kind, size_t bytes, void **memory);
@@ -80,7 +97,8 @@ typedef struct brz_backend {
     brz_status (*event_elapsed)(brz_event *start, brz_event *end, double *seconds);
     void (*event_destroy)(brz_event *event);
 
-    // The host has none of these. A compile-only target has only the first.
+    // The host has none of these. A compile-only target has only the first. Where
+    // hw.loads_binaries is false, the code that passes between them is source or PTX.
     brz_status (*compile)(brz_device *device, const char *source, brz_binary_code *code);
     brz_status (*load)(brz_device *device, const brz_binary_code *code, const char *entry,
                        void **function);

@@ -16,20 +16,35 @@ struct brz_device {
     brz_tuning tuning;
     brz_parallel_for_fn parallel_for; // NULL: OpenMP
     void *parallel_for_context;
-    struct brz_kernel_cache *kernels;
+    int threads;                      // of brz_parallel_for; on the CPU, also hw.units
+    struct brz_kernel_cache *kernels; // NULL on the CPU
 };
 
 struct brz_stream {
     brz_device *device;
     void *native;
+    bool is_callers; // the driver's object is the caller's to destroy
 };
 
 struct brz_event {
     brz_device *device;
     void *native;
+    bool is_callers;         // the driver's object is the caller's to destroy
+    atomic_bool is_recorded; // until then, waiting for it does nothing
 };
 
 void brz_device_retain(brz_device *device); // brz_device_close releases
+
+// For the interop functions. `desc` may be NULL, and its name is ignored.
+brz_status brz_device_adopt(const brz_backend *backend, const brz_device_desc *desc, int index,
+                            const void *handles, brz_device **device);
+// The back end's stream_create or event_create finds `handle` in `native`, and is_callers set.
+brz_status brz_stream_adopt(const brz_backend *backend, brz_device *device, void *handle,
+                            brz_stream **stream);
+brz_status brz_event_adopt(const brz_backend *backend, brz_device *device, void *handle,
+                           brz_event **event);
+// Fails unless `device` belongs to this back end.
+brz_status brz_device_expect(const brz_backend *backend, const brz_device *device);
 
 // A recorded device, such as "sm_90a", that compiles kernels but cannot run them.
 brz_status brz_device_open_target(const char *target, const char *tuning, brz_device **device);

@@ -1,0 +1,49 @@
+// The list of vendors.
+#include "gpu/vendors.h"
+
+#include <brazen/config.h>
+#include <string.h>
+
+#include "core/text.h"
+
+BRZ_GPU_NVIDIA_ONLY(extern const brz_vendor brz_nvidia_vendor;)
+
+// clang-format off
+static const brz_vendor *const vendors[] = {
+    BRZ_GPU_NVIDIA_ONLY(&brz_nvidia_vendor,)
+    NULL,
+};
+// clang-format on
+
+static const brz_vendor *vendor_of(const brz_hw *hw) {
+    for (const brz_vendor *const *vendor = vendors; *vendor; vendor++)
+        if (hw->is_gpu && (*vendor)->id == hw->vendor) return *vendor;
+    return NULL;
+}
+
+void brz_hw_complete(brz_hw *hw) {
+    const brz_vendor *vendor = vendor_of(hw);
+    if (vendor) vendor->complete(hw);
+}
+
+bool brz_hw_is_admitted(const brz_hw *hw) { return vendor_of(hw) || BRZ_GPU_GENERIC; }
+
+brz_status brz_hw_recorded(const char *name, brz_hw *hw) {
+    brz_text known = {0};
+    for (const brz_vendor *const *vendor = vendors; *vendor; vendor++) {
+        for (int i = 0; i < (*vendor)->target_count; i++) {
+            const brz_target *target = &(*vendor)->targets[i];
+            if (strcmp(target->name, name) == 0) {
+                brz_text_free(&known);
+                *hw = target->hw;
+                brz_hw_complete(hw);
+                return BRZ_OK;
+            }
+            brz_text_printf(&known, "%s%s", known.length ? ", " : "", target->name);
+        }
+    }
+    brz_set_error("unknown target \"%s\": this build knows %s", name,
+                  known.length ? brz_text_string(&known) : "none");
+    brz_text_free(&known);
+    return BRZ_INVALID;
+}

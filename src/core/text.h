@@ -1,6 +1,8 @@
 // A growing string. Appends never fail: running out of memory is remembered, and checked once.
 #pragma once
 
+#include <stdarg.h>
+
 #include "core/base.h"
 
 typedef struct brz_text {
@@ -13,6 +15,7 @@ void brz_text_append(brz_text *text, const void *bytes, size_t length);
 void brz_text_put(brz_text *text, const char *string);
 // Not for floats, whose printed form follows the locale.
 void brz_text_printf(brz_text *text, const char *format, ...) BRZ_PRINTF(2);
+void brz_text_vprintf(brz_text *text, const char *format, va_list values);
 // The shortest decimal that reads back as the same float, in any locale.
 void brz_text_float(brz_text *text, float value);
 

@@ -20,6 +20,7 @@ typedef struct brz_plan {
     int task_count;
     int64_t scratch_bytes;
     char impl[96];     // the main implementation and its configuration
+    uint64_t kernels;  // a hash of which kernels the tasks launch
     int depth;         // of nested brz_dispatch calls
     bool spills;       // a kernel of the configuration being tried fell short in the compiler
     brz_text *trace;   // if not NULL, receives the account that `brazen explain` prints

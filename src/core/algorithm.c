@@ -1,0 +1,21 @@
+#include "core/algorithm.h"
+
+#define AS_ROW(suffix, name, parameters) [BRZ_##suffix] = {#name, parameters},
+// clang-format off
+static const struct {
+    const char *name;
+    int parameters;
+} algorithms[BRZ_ALGORITHM_END] = {
+    BRZ_ELTWISE_ALGORITHMS(AS_ROW)
+    BRZ_PAIRWISE_ALGORITHMS(AS_ROW)
+    [BRZ_SELECT] = {"select", 0},
+    [BRZ_SUM] = {"sum", 2},
+    [BRZ_STORE] = {"store", 0},
+};
+// clang-format on
+
+const char *brz_algorithm_name(uint32_t algorithm) {
+    return algorithm < BRZ_ALGORITHM_END ? algorithms[algorithm].name : NULL;
+}
+
+int brz_algorithm_parameters(brz_algorithm algorithm) { return algorithms[algorithm].parameters; }

@@ -1,0 +1,85 @@
+#include "ops/lower.h"
+
+#include <stdio.h>
+
+#include "plan/map.h"
+
+static brz_space dst_space(const brz_operation *op) {
+    const brz_tensor *dst = &op->operands[0].tensor;
+    brz_space space = {.rank = (int)dst->rank};
+    for (int axis = 0; axis < space.rank; axis++) space.dims[axis] = dst->dims[axis];
+    return space;
+}
+
+// Where dst's dim is 1 too, either answer is right. Following the declaration gives a dynamic size
+// of 1 the same kernel as any other.
+static bool broadcasts_along(const brz_operation *op, const brz_operand *operand, int dim) {
+    const brz_tensor *tensor = &operand->tensor, *dst = &op->operands[0].tensor;
+    const int from_last = (int)tensor->rank - 1 - dim;
+    if (tensor->dims[dim] != 1 || operand->written) return false;
+    if (operand->broadcasts && operand->fixed_ones >> from_last & 1) return true;
+    return (operand->broadcasts || from_last >= 2) && dst->dims[(int)dst->rank - 1 - from_last] > 1;
+}
+
+brz_view brz_lower_view(const brz_operation *op, int operand_index) {
+    const brz_operand *operand = &op->operands[operand_index];
+    const brz_tensor *tensor = &operand->tensor;
+    const int64_t alignment = tensor->alignment ? brz_lesser(tensor->alignment, 16) : 16;
+    brz_view view = {.place = {operand_index + 1, 0},
+                     .dtype = tensor->dtype,
+                     .on_host = tensor->layout == BRZ_HOST_SCALAR,
+                     .alignment = (int)brz_greater(alignment, brz_dtype_bytes(tensor->dtype))};
+    if (view.on_host) return view;
+
+    const int missing = (int)op->operands[0].tensor.rank - (int)tensor->rank;
+    for (int dim = 0; dim < (int)tensor->rank; dim++)
+        if (!broadcasts_along(op, operand, dim)) view.strides[missing + dim] = tensor->strides[dim];
+    for (uint32_t b = 0; b < tensor->block_count; b++) {
+        const brz_block block = tensor->blocks[b];
+        if (block.size == 1) continue;
+        const int axis =
+            broadcasts_along(op, operand, block.dim) ? BRZ_NO_AXIS : missing + block.dim;
+        view.blocks[view.block_count++] = (brz_block){axis, block.size};
+    }
+    return view;
+}
+
+void brz_lower_dst(const brz_operation *op, brz_chain *chain) {
+    const brz_space space = dst_space(op);
+    const brz_view dst = brz_lower_view(op, 0);
+    brz_chain_init(chain, &space, &dst);
+}
+
+void brz_lower_post_ops(const brz_operation *op, brz_chain *chain) {
+    for (const brz_post_step *step = op->steps; step < op->steps + op->step_count; step++) {
+        if (step->algorithm == BRZ_SUM) {
+            brz_view old = brz_lower_view(op, 0);
+            old.dtype = step->dtype;
+            if (step->alpha != 0) // else dst may hold NaN, and must not be read
+                brz_chain_append(chain, BRZ_SUM, step->alpha, (float)step->zero_point, &old, NULL);
+            continue;
+        }
+        const bool has_operand = step->operand != BRZ_NO_OPERAND;
+        const bool has_condition = step->condition != BRZ_NO_OPERAND;
+        brz_view operand, condition;
+        if (has_operand) operand = brz_lower_view(op, step->operand);
+        if (has_condition) condition = brz_lower_view(op, step->condition);
+        brz_chain_append(chain, step->algorithm, step->alpha, step->beta,
+                         has_operand ? &operand : NULL, has_condition ? &condition : NULL);
+    }
+}
+
+brz_status brz_lower(const brz_operation *op, brz_plan *plan) {
+    if (brz_tensor_is_empty(&op->operands[0].tensor)) {
+        snprintf(plan->impl, sizeof plan->impl, "nothing to do");
+        return BRZ_OK;
+    }
+    BRZ_TRY(op->kind->lower(op, plan));
+    for (int i = 0; i < op->operand_count; i++) {
+        if (!op->operands[i].written || !op->operands[i].tensor.block_count) continue;
+        const brz_space space = dst_space(op);
+        const brz_view view = brz_lower_view(op, i);
+        BRZ_TRY(brz_plan_zero_padding(plan, &space, &view));
+    }
+    return BRZ_OK;
+}

@@ -1,0 +1,13 @@
+// From an operation's tensors and post-ops to the views and chains that families take.
+#pragma once
+
+#include "ops/operation.h"
+
+// An operand over dst's axes, matched from the last.
+brz_view brz_lower_view(const brz_operation *op, int operand);
+// Starts a chain that ends in dst.
+void brz_lower_dst(const brz_operation *op, brz_chain *chain);
+void brz_lower_post_ops(const brz_operation *op, brz_chain *chain);
+
+// Plans an operation with fixed sizes: its kind's tasks, then the padding of what it writes.
+brz_status brz_lower(const brz_operation *op, brz_plan *plan);

@@ -1,0 +1,107 @@
+// The validation that all kinds of primitive share.
+#include "ops/operation.h"
+
+#include <string.h>
+
+int brz_operation_find(const brz_operation *op, brz_slot slot) {
+    for (int i = 0; i < op->operand_count; i++)
+        if (op->operands[i].slot == slot) return i;
+    return BRZ_NO_OPERAND;
+}
+
+bool brz_operation_is_dynamic(const brz_operation *op) {
+    for (int i = 0; i < op->operand_count; i++)
+        if (brz_tensor_is_dynamic(&op->operands[i].tensor)) return true;
+    return false;
+}
+
+brz_status brz_operation_add(brz_operation *op, brz_slot slot, const char *name,
+                             const brz_tensor *tensor, unsigned use) {
+    brz_operand *operand = &op->operands[op->operand_count++];
+    *operand = (brz_operand){
+        .slot = slot, .written = use & BRZ_WRITTEN, .broadcasts = use & BRZ_BROADCASTS};
+    strncpy(operand->name, name, sizeof operand->name - 1);
+    BRZ_TRY(brz_tensor_import(name, tensor, &operand->tensor));
+
+    const brz_tensor *valid = &operand->tensor;
+    if (valid->layout == BRZ_HOST_SCALAR && use != BRZ_BROADCASTS)
+        return brz_fail(BRZ_INVALID, "%s cannot be a host scalar: only broadcast inputs can", name);
+    if (!op->takes_dynamic && brz_tensor_is_dynamic(valid))
+        return brz_fail(BRZ_UNSUPPORTED, "%s has dynamic sizes, which %s does not take", name,
+                        op->kind->name);
+    for (uint32_t d = 0; d < valid->rank; d++)
+        if (valid->dims[d] == 1) operand->fixed_ones |= 1u << (valid->rank - 1 - d);
+    return BRZ_OK;
+}
+
+// A further output has dst's dims exactly: it cannot broadcast.
+static brz_status check_against_dst(const brz_operand *operand, const brz_tensor *dst) {
+    const brz_tensor *tensor = &operand->tensor;
+    const int missing = (int)dst->rank - (int)tensor->rank;
+    bool fits = missing >= 0 || tensor->layout == BRZ_HOST_SCALAR;
+    for (int d = 0; fits && d < (int)dst->rank; d++) {
+        const int64_t dim = d < missing ? 1 : tensor->dims[d - missing];
+        fits = dim == dst->dims[d] || (dim == 1 && !operand->written);
+    }
+    if (fits) return BRZ_OK;
+    return brz_fail(BRZ_INVALID, "%s is %s, %s dst's %s", operand->name, BRZ_DIMS_OF(tensor),
+                    operand->written ? "but must have the dims of" : "which does not broadcast to",
+                    BRZ_DIMS_OF(dst));
+}
+
+brz_status brz_operation_check(const brz_operation *op) {
+    BRZ_TRY(op->kind->check(op));
+    for (int i = 0; i < op->operand_count; i++) {
+        const brz_operand *operand = &op->operands[i];
+        const brz_tensor *tensor = &operand->tensor;
+        if (operand->broadcasts) BRZ_TRY(check_against_dst(operand, &op->operands[0].tensor));
+        if (operand->written && tensor->layout == BRZ_STRIDED && !brz_tensor_is_dynamic(tensor))
+            BRZ_TRY(brz_tensor_check_writable(operand->name, tensor));
+    }
+    return BRZ_OK;
+}
+
+static brz_status check_types(const brz_operation *op) {
+    for (int i = 0; i < op->operand_count; i++)
+        if (!brz_dtype_is_implemented(op->operands[i].tensor.dtype))
+            return brz_fail(BRZ_UNSUPPORTED,
+                            "%s is %s; the supported types are f32, f16, bf16, s32, s8 and u8",
+                            op->operands[i].name, brz_dtype_name(op->operands[i].tensor.dtype));
+    return BRZ_OK;
+}
+
+void brz_layout_like(brz_tensor *tensor, const brz_tensor *model) {
+    if (tensor->layout != BRZ_ANY) return;
+    int order[BRZ_MAX_RANK];
+    const bool has_order = model->rank == tensor->rank && model->layout == BRZ_STRIDED &&
+                           !brz_tensor_is_dynamic(model);
+    if (has_order) brz_tensor_order(model, order);
+    if (has_order && !memcmp(tensor->dims, model->dims, sizeof model->dims)) {
+        tensor->block_count = model->block_count;
+        memcpy(tensor->blocks, model->blocks, sizeof model->blocks);
+    }
+    brz_tensor_pack(tensor, has_order ? order : NULL);
+}
+
+brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operation *op) {
+    static const brz_operation_kind *const kinds[] = {
+        [BRZ_KIND_MATMUL] = &brz_matmul_kind,
+        [BRZ_KIND_ELTWISE] = &brz_eltwise_kind,
+        [BRZ_KIND_BINARY] = &brz_binary_kind,
+        [BRZ_KIND_REORDER] = &brz_reorder_kind,
+    };
+    if (!desc) return brz_fail(BRZ_INVALID, "the descriptor is NULL");
+    const uint32_t kind = ((const uint32_t *)desc)[1];
+    if (kind == 0 || kind >= BRZ_COUNT(kinds))
+        return brz_fail(BRZ_INVALID, "the descriptor has kind %u, which is not a brz_kind", kind);
+
+    memset(op, 0, offsetof(brz_operation, operands));
+    op->kind = kinds[kind];
+    BRZ_TRY(op->kind->describe(desc, op));
+    BRZ_TRY(brz_operation_check(op));
+    BRZ_TRY(check_types(op));
+    if (op->kind->choose_layouts) op->kind->choose_layouts(hw, op);
+    for (int i = 0; i < op->operand_count; i++)
+        brz_layout_like(&op->operands[i].tensor, &op->operands[0].tensor);
+    return BRZ_OK;
+}

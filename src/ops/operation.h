@@ -1,0 +1,77 @@
+// An operation is a validated copy of a descriptor, in one form for every kind of primitive.
+#pragma once
+
+#include "core/tensor.h"
+#include "plan/plan.h"
+
+enum { BRZ_MAX_OPERANDS = 4 + 2 * BRZ_MAX_POST_OPS, BRZ_NO_OPERAND = -1 };
+
+// One tensor of an operation. Operand i is argument i + 1 of a run, after the scratch.
+typedef struct brz_operand {
+    brz_slot slot;
+    char name[32]; // for messages
+    bool written;
+    bool broadcasts;     // it has dst's dims, or 1 in their place
+    uint32_t fixed_ones; // a bit for each dim declared as 1, counted from the last
+    brz_tensor tensor;
+} brz_operand;
+
+typedef struct brz_post_step {
+    brz_algorithm algorithm;
+    brz_dtype dtype; // BRZ_SUM's
+    float alpha, beta;
+    int32_t zero_point;
+    int operand, condition; // or BRZ_NO_OPERAND
+} brz_post_step;
+
+typedef struct brz_operation brz_operation;
+
+// What differs between kinds of primitive.
+typedef struct brz_operation_kind {
+    const char *name;
+    // Imports the descriptor: its operands, dst first, then its post-ops.
+    brz_status (*describe)(const void *desc, brz_operation *op);
+    // Checks sizes against one another; runs again once dynamic ones are known.
+    brz_status (*check)(const brz_operation *op);
+    // Resolves BRZ_ANY where it has a preference; the rest follow dst. May be NULL.
+    void (*choose_layouts)(const brz_hw *hw, brz_operation *op);
+    // Sizes are fixed, and dst is not empty.
+    brz_status (*lower)(const brz_operation *op, brz_plan *plan);
+    // The options and the problem. `declared` tells which of op's sizes were dynamic.
+    void (*print)(const brz_operation *op, const brz_operation *declared, brz_text *text);
+} brz_operation_kind;
+
+extern const brz_operation_kind brz_matmul_kind, brz_eltwise_kind, brz_binary_kind,
+    brz_reorder_kind;
+
+// Only the operands in use are ever initialised, copied or allocated.
+struct brz_operation {
+    const brz_operation_kind *kind;
+    brz_algorithm algorithm;
+    float alpha, beta;
+    brz_math math;
+    bool takes_dynamic; // the kind accepts BRZ_DYNAMIC
+    int step_count, operand_count;
+    brz_post_step steps[BRZ_MAX_POST_OPS];
+    brz_operand operands[BRZ_MAX_OPERANDS];
+};
+
+static inline size_t brz_operation_bytes(const brz_operation *op) {
+    return offsetof(brz_operation, operands) + (size_t)op->operand_count * sizeof(brz_operand);
+}
+
+// Validates any primitive's descriptor, and resolves BRZ_ANY.
+brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operation *op);
+// The rules on sizes, for an operation whose dynamic ones have been replaced.
+brz_status brz_operation_check(const brz_operation *op);
+bool brz_operation_is_dynamic(const brz_operation *op);
+int brz_operation_find(const brz_operation *op, brz_slot slot); // or BRZ_NO_OPERAND
+
+// For `describe`.
+enum { BRZ_READ = 0, BRZ_WRITTEN = 1, BRZ_BROADCASTS = 2 };
+brz_status brz_operation_add(brz_operation *op, brz_slot slot, const char *name,
+                             const brz_tensor *tensor, unsigned use);
+brz_status brz_operation_add_post_ops(brz_operation *op, brz_post_ops post_ops);
+
+// For `choose_layouts`: gives `tensor`, if it is BRZ_ANY, the order of `model`'s dims.
+void brz_layout_like(brz_tensor *tensor, const brz_tensor *model);

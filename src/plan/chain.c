@@ -1,0 +1,86 @@
+#include "plan/chain.h"
+
+#include <string.h>
+
+int64_t brz_space_count(const brz_space *space) {
+    int64_t count = 1;
+    for (int axis = 0; axis < space->rank; axis++) count *= space->dims[axis];
+    return count;
+}
+
+int64_t brz_view_axis_offset(const brz_view *view, int axis, int64_t index) {
+    int64_t offset = 0, stride = 1;
+    for (int b = view->block_count - 1; b >= 0; b--) {
+        const brz_block block = view->blocks[b];
+        if (block.dim == axis) {
+            offset += index % block.size * stride;
+            index /= block.size;
+        }
+        stride *= block.size;
+    }
+    return offset + index * view->strides[axis];
+}
+
+bool brz_view_is_blocked(const brz_view *view, int axis) {
+    for (int b = 0; b < view->block_count; b++)
+        if (view->blocks[b].dim == axis) return true;
+    return false;
+}
+
+bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width) {
+    if (width == 1) return true;
+    if (!view->block_count) return view->strides[axis] == 1;
+    const brz_block innermost = view->blocks[view->block_count - 1];
+    return innermost.dim == axis && innermost.size % width == 0;
+}
+
+int brz_view_row_alignment(const brz_view *view, int axis) {
+    const int64_t bytes = brz_dtype_bytes(view->dtype);
+    int64_t steps = view->alignment | 16, stride = bytes;
+    for (int other = 0; other < BRZ_MAX_AXES; other++)
+        if (other != axis) steps |= view->strides[other] * bytes;
+    for (int b = view->block_count - 1; b >= 0; b--) {
+        if (view->blocks[b].dim != axis && view->blocks[b].dim != BRZ_NO_AXIS) steps |= stride;
+        stride *= view->blocks[b].size;
+    }
+    return (int)(steps & -steps);
+}
+
+brz_view brz_view_dense(brz_place place, brz_dtype dtype, const brz_space *space) {
+    brz_view view = {.place = place, .dtype = dtype, .alignment = 16};
+    int64_t stride = 1;
+    for (int axis = space->rank - 1; axis >= 0; axis--) {
+        view.strides[axis] = stride;
+        stride *= space->dims[axis];
+    }
+    return view;
+}
+
+void brz_chain_init(brz_chain *chain, const brz_space *space, const brz_view *dst) {
+    chain->space = *space;
+    chain->step_count = 0;
+    chain->view_count = 1;
+    chain->views[0] = *dst;
+}
+
+void brz_chain_copy(brz_chain *to, const brz_chain *from) {
+    to->space = from->space;
+    to->step_count = from->step_count;
+    to->view_count = from->view_count;
+    memcpy(to->steps, from->steps, (size_t)from->step_count * sizeof(brz_step));
+    memcpy(to->views, from->views, (size_t)from->view_count * sizeof(brz_view));
+}
+
+static int add_view(brz_chain *chain, const brz_view *view) {
+    if (!view) return -1;
+    chain->views[chain->view_count] = *view;
+    return chain->view_count++;
+}
+
+void brz_chain_append(brz_chain *chain, brz_algorithm algorithm, float alpha, float beta,
+                      const brz_view *operand, const brz_view *condition) {
+    brz_step *step = &chain->steps[chain->step_count++];
+    *step = (brz_step){.algorithm = algorithm, .alpha = alpha, .beta = beta};
+    step->operand = add_view(chain, operand);
+    step->condition = add_view(chain, condition);
+}

@@ -1,0 +1,68 @@
+#include "plan/map.h"
+
+#include "cpu/cpu.h"
+#include "gpu/lists.h"
+#include "plan/axes.h"
+
+// Puts the axes in the destination's memory order, without those that have nothing to visit.
+static void sort_axes(brz_map *problem, const brz_axes *axes) {
+    const brz_view *dst = &problem->chain.views[0];
+    const int kept = problem->origin ? problem->origin_axis : BRZ_NO_AXIS;
+    int order[BRZ_MAX_RANK], rank = 0;
+    for (int axis = 0; axis < axes->space->rank; axis++) {
+        if (axes->space->dims[axis] == 1 && axis != kept) continue;
+        const int64_t step = brz_view_axis_offset(dst, axis, 1);
+        int at = rank++;
+        for (; at > 0 && brz_view_axis_offset(dst, order[at - 1], 1) < step; at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
+    }
+    brz_axes_select(axes, rank, order);
+    problem->origin_axis = 0;
+    for (int axis = 0; axis < rank; axis++)
+        if (order[axis] == kept) problem->origin_axis = axis;
+}
+
+static void simplify(brz_map *problem) {
+    brz_axes axes;
+    brz_axes_init(&axes, &problem->chain, problem->has_src ? &problem->src : NULL, NULL);
+    sort_axes(problem, &axes);
+    for (int outer = axes.space->rank - 2; outer >= 0; outer--) {
+        const int origin = problem->origin ? problem->origin_axis : BRZ_NO_AXIS;
+        if (origin == outer || origin == outer + 1) continue;
+        if (brz_axes_merge(&axes, outer) && origin > outer) problem->origin_axis--;
+    }
+    if (axes.space->rank < 2) {
+        brz_axes_select(&axes, 2, (int[]){BRZ_NO_AXIS, axes.space->rank ? 0 : BRZ_NO_AXIS});
+        problem->origin_axis = problem->origin ? 1 : 0;
+    }
+}
+
+brz_status brz_plan_map(brz_plan *plan, brz_map *problem) {
+    static const brz_impl *const cpu_maps[] = {&brz_cpu_map, NULL};
+    simplify(problem);
+    const bool on_cpu = plan->device->hw.dialect == BRZ_DIALECT_NONE;
+    return brz_dispatch(plan, "map", on_cpu ? cpu_maps : brz_gpu_maps, problem);
+}
+
+brz_status brz_plan_zero_padding(brz_plan *plan, const brz_space *space, const brz_view *view) {
+    brz_space padded = *space;
+    for (int axis = 0; axis < space->rank; axis++) {
+        int64_t tile = 1;
+        for (int b = 0; b < view->block_count; b++)
+            if (view->blocks[b].dim == axis) tile *= view->blocks[b].size;
+        const int64_t size = space->dims[axis], padded_size = brz_round_up(size, tile);
+        if (padded_size == size) continue;
+
+        brz_map fill;
+        fill.has_src = false;
+        fill.src = (brz_view){0};
+        fill.origin_axis = axis;
+        fill.origin = size;
+        padded.dims[axis] = padded_size - size;
+        brz_chain_init(&fill.chain, &padded, view);
+        BRZ_TRY(brz_plan_map(plan, &fill));
+        padded.dims[axis] = padded_size; // so that later axes cover the corners
+    }
+    return BRZ_OK;
+}

@@ -34,6 +34,22 @@ void brz_text_put(brz_text *text, const char *string) {
     brz_text_append(text, string, strlen(string));
 }
 
+void brz_text_join(brz_text *text, ...) {
+    va_list strings;
+    va_start(strings, text);
+    for (const char *string; (string = va_arg(strings, const char *));) brz_text_put(text, string);
+    va_end(strings);
+}
+
+brz_digits brz_digits_of(int64_t number) {
+    brz_digits digits = {"-"};
+    int end = (number < 0) + 1;
+    for (int64_t rest = number / 10; rest; rest /= 10) end++;
+    do digits.chars[--end] = (char)('0' + labs(number % 10));
+    while (number /= 10);
+    return digits;
+}
+
 void brz_text_vprintf(brz_text *text, const char *format, va_list values) {
     for (size_t wanted = 0; reserve(text, wanted);) {
         const size_t room = text->capacity - text->length;

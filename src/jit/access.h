@@ -18,6 +18,10 @@ void brz_emit_space(brz_recipe *recipe, const brz_space *space);
 void brz_emit_view(brz_recipe *recipe, const char *name, const brz_space *space,
                    const brz_view *view);
 
+// The same without the pointer, for a tensor that the kernel reaches through a tile map.
+void brz_emit_offset(brz_recipe *recipe, const char *name, const brz_space *space,
+                     const brz_view *view);
+
 // After brz_emit_view. Both take any row and column, and touch no memory outside the tensor;
 // values loaded for points outside the space are arbitrary.
 //     void brz_load_NAME(args, at, float x[width])

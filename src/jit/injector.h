@@ -36,6 +36,9 @@ typedef struct brz_injection {
     int staged_tile;    // the view that the kernel stages whole, or -1
 } brz_injection;
 
+// Whether a view is an input that is the same in every row.
+bool brz_is_column_operand(const brz_chain *chain, int view);
+
 brz_needs brz_injector_needs(const brz_hw *hw, const brz_chain *chain, const brz_site *site);
 
 // `available`, limited by the tuning overrides.
@@ -46,8 +49,9 @@ brz_injection brz_injector_fit(const brz_hw *hw, const brz_chain *chain, const b
 
 // After brz_emit_space. Defines BATCH, STAGED_COLUMNS and STAGED_TILE (0 or 1), and emits
 //     void brz_epilogue(args, at, float x[BATCH])
-// which takes any row and column. With staged operands it has two more parameters: the staged
-// columns at `at`'s column, and the staged tile's values in x's order. The former are filled by
-//     void brz_prepare(args, at, BRZ_SHARED float *columns)      once for each column of a tile
+// which takes any row and column. At a site that can stage operands it has two more parameters:
+// the staged columns at `at`'s column, and the staged tile's values in x's order. The kernel fills
+// the former, for each column of a tile, from
+//     void brz_prepare(args, at, float x[STAGED_COLUMNS])
 void brz_injector_emit(brz_plan *plan, brz_recipe *recipe, const brz_chain *chain,
                        const brz_injection *injection);

@@ -1,7 +1,8 @@
 // A recipe builds one kernel's source and its arguments together, so that they cannot disagree.
 //
 // The source is: the constants; the dialect's prelude; `brz_args`, with a field for each argument;
-// access.cl and the formulas; the generated functions; the kernel's own files. A kernel reads:
+// access.cl, space.cl and the formulas; the generated functions; the kernel's own files. A kernel
+// reads:
 //
 //     BRZ_KERNEL(THREADS) name(BRZ_PARAMETERS) {
 //         const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
@@ -36,10 +37,11 @@ typedef struct brz_param {
 // brz_plan_launch, which also frees it.
 typedef struct brz_recipe {
     const char *entry;
-    const brz_source *files[4];
+    const brz_source *files[8];
     brz_launch launch; // groups, group_size, cluster_size, shared_bytes and starts_early
     bool tuned;        // if the compiler spills, give way to the next configuration
     bool wide;         // `brz_index` needs 64 bits; passing a large size or view sets it
+    bool has_space;    // brz_emit_space was called
 
     brz_text constants, functions;
     brz_text names;  // for each param, its kind as a digit, its name and a newline
@@ -60,6 +62,9 @@ void brz_pass_tile_map(brz_recipe *recipe, const char *name, brz_place place,
 
 // Sets `wide` unless indices up to `extent`, and a tile beyond it, fit in 32 bits.
 void brz_reach(brz_recipe *recipe, int64_t extent);
+
+// The whole source, for a device's dialect.
+void brz_recipe_render(const brz_recipe *recipe, brz_dialect dialect, brz_text *source);
 
 // Compiles the kernel or finds it cached, and adds its launch to the plan.
 brz_status brz_plan_launch(brz_plan *plan, brz_recipe *recipe);

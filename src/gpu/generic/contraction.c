@@ -1,0 +1,136 @@
+// Plans contraction.cl, and contraction_finish.cl after it when k is split.
+#include "gpu/generic/contraction_tiles.h"
+#include "gpu/generic/generic.h"
+#include "gpu/generic/support.h"
+#include "jit/access.h"
+
+extern const brz_source brz_source_contraction_cl, brz_source_contraction_finish_cl;
+
+enum { RUN = 4, FINISH_THREADS = 64, FINISH_REGISTERS = 64 };
+
+typedef struct job {
+    const brz_contraction *problem;
+    const brz_generic_tile *tile;
+    brz_view a, b; // plainly strided
+    int splits;
+    brz_view partials;
+} job;
+
+// What the kernel calls an operand's constants and arguments.
+typedef struct operand_names {
+    const char *type, *width, *along_k, *view, *outer_stride, *k_stride;
+} operand_names;
+static const operand_names a_names = {"A_TYPE", "A_WIDTH", "A_ALONG_K", "a", "a_outer", "a_k"};
+static const operand_names b_names = {"B_TYPE", "B_WIDTH", "B_ALONG_K", "b", "b_outer", "b_k"};
+
+static void describe_operand(brz_recipe *recipe, const job *j, const operand_names *names,
+                             const brz_view *view, int outer_axis) {
+    const brz_space *space = &j->problem->chain.space;
+    const int64_t outer_stride = view->strides[outer_axis], k_stride = view->strides[BRZ_AXIS_K];
+    const bool along_k = k_stride <= outer_stride;
+    const int64_t length = along_k ? j->problem->k : space->dims[outer_axis];
+    const int width = brz_generic_run_width(view, along_k ? BRZ_AXIS_K : outer_axis, RUN);
+    brz_define(recipe, names->type, view->dtype);
+    brz_define(recipe, names->width, width == RUN && length % RUN == 0 ? RUN : 1);
+    brz_define(recipe, names->along_k, along_k);
+    brz_emit_view(recipe, names->view, space, view);
+    brz_pass_size(recipe, names->outer_stride, outer_stride);
+    brz_pass_size(recipe, names->k_stride, k_stride);
+
+    // Cursors run past the edges by up to a tile, and past the end of k by three steps.
+    int64_t reach = (j->problem->k + INT64_C(3) * j->tile->k) * k_stride +
+                    brz_greater(j->tile->m, j->tile->n) * outer_stride;
+    for (int axis = 0; axis < space->rank; axis++)
+        reach += brz_view_axis_offset(view, axis, space->dims[axis] - 1);
+    brz_reach(recipe, reach);
+}
+
+static int64_t runs_per_slice(const brz_contraction *problem) {
+    return brz_size_batch(problem) * brz_size_m(problem) * brz_ceil_div(brz_size_n(problem), RUN);
+}
+
+static void pass_partials(brz_recipe *recipe, const job *j) {
+    brz_pass_view(recipe, "partials", &j->partials);
+    if (j->splits > 1) brz_reach(recipe, j->splits * runs_per_slice(j->problem) * RUN);
+}
+
+static void inject(brz_plan *plan, brz_recipe *recipe, const brz_chain *chain, int rows,
+                   int registers) {
+    const brz_site site = {.width = RUN,
+                           .rows = rows,
+                           .row_step = 1,
+                           .min_batch = RUN,
+                           .max_batch = rows * RUN,
+                           .stores_dst = true};
+    const brz_injection injection = brz_generic_injection(plan, chain, &site, registers);
+    brz_injector_emit(plan, recipe, chain, &injection);
+}
+
+// Whether k is split is an argument, so that both ways share one compiled kernel.
+static void describe_main(brz_plan *plan, brz_recipe *recipe, const void *context) {
+    const job *j = context;
+    const brz_contraction *problem = j->problem;
+    const brz_generic_tile *tile = j->tile;
+    recipe->entry = "contraction";
+    recipe->files[0] = &brz_source_elements_cl;
+    recipe->files[1] = &brz_source_contraction_cl;
+    recipe->tuned = true;
+    brz_define(recipe, "TILE_M", tile->m);
+    brz_define(recipe, "TILE_N", tile->n);
+    brz_define(recipe, "TILE_K", tile->k);
+    brz_define(recipe, "THREAD_M", tile->thread_m);
+    brz_define(recipe, "THREAD_N", tile->thread_n);
+    brz_define(recipe, "RESIDENT", tile->resident);
+
+    brz_emit_space(recipe, &problem->chain.space);
+    describe_operand(recipe, j, &a_names, &j->a, brz_axis_m(problem));
+    describe_operand(recipe, j, &b_names, &j->b, brz_axis_n(problem));
+    brz_pass_size(recipe, "batch", brz_size_batch(problem));
+    brz_pass_size(recipe, "k", problem->k);
+    brz_pass_size(recipe, "slice", brz_round_up(brz_ceil_div(problem->k, j->splits), tile->k));
+    pass_partials(recipe, j);
+    inject(plan, recipe, &problem->chain, (int)brz_lesser(tile->thread_m, RUN),
+           tile->spare_registers);
+}
+
+static void describe_finish(brz_plan *plan, brz_recipe *recipe, const void *context) {
+    const job *j = context;
+    recipe->entry = "contraction_finish";
+    recipe->files[0] = &brz_source_elements_cl;
+    recipe->files[1] = &brz_source_contraction_finish_cl;
+    brz_emit_space(recipe, &j->problem->chain.space);
+    brz_pass_size(recipe, "runs", runs_per_slice(j->problem));
+    brz_pass_size(recipe, "slices", j->splits);
+    pass_partials(recipe, j);
+    inject(plan, recipe, &j->problem->chain, 1, FINISH_REGISTERS);
+}
+
+static brz_status unblock(brz_plan *plan, const brz_contraction *problem, int outer_axis,
+                          brz_view *view) {
+    if (!view->block_count && !view->on_host) return BRZ_OK;
+    return brz_contraction_repack(plan, problem, outer_axis, BRZ_AXIS_K, view->dtype, view);
+}
+
+static brz_status emit(brz_plan *plan, const void *contraction, const brz_config *config) {
+    const brz_contraction *problem = contraction;
+    job j = {.problem = problem,
+             .tile = &brz_generic_tiles[config->variant],
+             .a = problem->a,
+             .b = problem->b,
+             .splits = config->splits,
+             .partials = problem->chain.views[0]}; // any pointer will do while k is whole
+    BRZ_TRY(unblock(plan, problem, brz_axis_m(problem), &j.a));
+    BRZ_TRY(unblock(plan, problem, brz_axis_n(problem), &j.b));
+
+    const int64_t runs = runs_per_slice(problem);
+    if (j.splits > 1)
+        j.partials.place = brz_plan_scratch(plan, j.splits * runs * RUN * (int64_t)sizeof(float));
+    const int64_t tiles = brz_generic_tile_count(j.tile, problem);
+    BRZ_TRY(brz_generic_launch(plan, tiles * j.splits, brz_generic_tile_threads(j.tile),
+                               describe_main, &j));
+    if (j.splits == 1) return BRZ_OK;
+    return brz_generic_launch(plan, brz_ceil_div(runs, FINISH_THREADS), FINISH_THREADS,
+                              describe_finish, &j);
+}
+
+const brz_impl brz_generic_contraction = {"generic", brz_generic_offer_tiles, emit};

@@ -1,0 +1,1 @@
+"""The parts of bench/race.py. Only `matmul` and `timing` need PyTorch."""

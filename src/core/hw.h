@@ -18,7 +18,13 @@ typedef enum brz_dialect {
     BRZ_DIALECT_HIP,
 } brz_dialect;
 
-typedef enum brz_isa { BRZ_ISA_PORTABLE, BRZ_ISA_AVX2, BRZ_ISA_AVX512 } brz_isa;
+// Each level includes those before it.
+typedef enum brz_isa {
+    BRZ_ISA_PORTABLE,
+    BRZ_ISA_AVX2,
+    BRZ_ISA_AVX512,
+    BRZ_ISA_AVX512_BF16,
+} brz_isa;
 
 #define BRZ_TYPE_BIT(dtype) (1u << (dtype)) // among matrix types, BRZ_F32 stands for tf32
 

@@ -18,7 +18,8 @@ static brz_isa widest_isa(void) {
     const bool has_avx512 =
         __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    return has_avx512 ? BRZ_ISA_AVX512 : BRZ_ISA_AVX2;
+    if (!has_avx512) return BRZ_ISA_AVX2;
+    return __builtin_cpu_supports("avx512bf16") ? BRZ_ISA_AVX512_BF16 : BRZ_ISA_AVX512;
 }
 
 static void read_brand(brz_hw *hw) {
@@ -41,7 +42,7 @@ static brz_isa widest_isa(void) { return BRZ_ISA_PORTABLE; }
 static void read_brand(brz_hw *hw) { (void)hw; }
 #endif
 
-static const char *const isa_names[] = {"portable", "avx2", "avx512"};
+static const char *const isa_names[] = {"portable", "avx2", "avx512", "avx512_bf16"};
 
 static brz_status choose_isa(brz_isa *isa) {
     *isa = widest_isa();
@@ -52,7 +53,8 @@ static brz_status choose_isa(brz_isa *isa) {
         *isa = (brz_isa)brz_lesser(*isa, i);
         return BRZ_OK;
     }
-    return brz_fail(BRZ_INVALID, "BRAZEN_CPU_ISA is \"%s\": expected portable, avx2 or avx512",
+    return brz_fail(BRZ_INVALID,
+                    "BRAZEN_CPU_ISA is \"%s\": expected portable, avx2, avx512 or avx512_bf16",
                     cap);
 }
 

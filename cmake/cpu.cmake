@@ -1,1 +1,16 @@
 brazen_add_folders(cpu)
+
+# The vector kernels are built once for each instruction set, and chosen at run time. Only the
+# source says where a product is fused, so that every compiler gives the same results.
+function(brazen_add_isa name)
+  set(source ${PROJECT_SOURCE_DIR}/src/cpu/simd/${name}.c)
+  set(options -ffp-contract=off -fno-math-errno ${ARGN})
+  target_sources(brazen_objects PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${options}")
+endfunction()
+
+brazen_add_isa(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64|AMD64")
+  brazen_add_isa(avx2 -mavx2 -mfma -mf16c)
+  brazen_add_isa(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
+endif()

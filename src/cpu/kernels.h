@@ -1,0 +1,79 @@
+// The vector kernels of the CPU engine. simd/ builds this table once for each instruction set.
+#pragma once
+
+#include "core/hw.h"
+#include "plan/chain.h"
+
+enum {
+    BRZ_PANEL = 64, // columns of weights that are multiplied at a time
+    BRZ_STRIP = 6,  // rows of the source, likewise
+    BRZ_MAX_LANES = 16,
+};
+
+// Moves 16-bit elements through the upper half of a float, unchanged.
+#define BRZ_BITS16 ((brz_dtype)BRZ_DTYPE_END)
+
+// Rows of floats, `pitch` floats apart. A pitch of 0 repeats one row.
+typedef struct brz_rows {
+    float *at;
+    int64_t pitch;
+} brz_rows;
+
+// A rectangle of a tensor over which the steps, in bytes, are constant.
+typedef struct brz_patch {
+    char *at;
+    brz_dtype dtype;
+    int rows, cols;
+    int64_t row_step, col_step;
+} brz_patch;
+
+// out = step(x, y, condition). `out` may be any of the inputs.
+typedef struct brz_step_job {
+    brz_rows out, x, y, condition;
+    int rows, cols;
+    float alpha, beta;
+} brz_step_job;
+
+// c (+)= a b, for one strip and one panel. Each row of c has room for a whole panel.
+typedef struct brz_product {
+    const char *a, *b;
+    int64_t a_pitch, b_pitch; // in bytes
+    brz_rows c;
+    int rows, cols, depth;
+    bool accumulates;
+    // Prefetched meanwhile, a step for each k. It need not be a valid address.
+    uintptr_t ahead, ahead_step;
+} brz_product;
+
+// How a product's operands are stored. Unless noted, `a` has rows of f32.
+typedef enum brz_product_form {
+    BRZ_ROWS_F32, // b has a row for each k, readable up to a multiple of BRZ_MAX_LANES columns
+    BRZ_ROWS_F16,
+    BRZ_ROWS_BF16,
+    BRZ_ROWS_PAIRED, // b has a row for each two k, with the two bf16 of a column side by side
+    BRZ_BOTH_PAIRED, // likewise, and `a` is bf16 too. `depth` counts pairs
+    BRZ_COLUMNS_F32, // b has a row for each column, so results are dot products
+    BRZ_COLUMNS_F16,
+    BRZ_COLUMNS_BF16,
+    BRZ_PRODUCT_FORMS,
+} brz_product_form;
+
+typedef struct brz_cpu_kernels {
+    void (*read)(const brz_patch *from, brz_rows to);
+    void (*write)(const brz_patch *to, brz_rows from);
+    void (*step)(brz_algorithm algorithm, const brz_step_job *job);
+    void (*multiply[BRZ_PRODUCT_FORMS])(const brz_product *product);
+    // Turns a dense panel of bf16 values held as floats into paired rows, in place.
+    void (*pair_rows)(float *panel, int depth);
+} brz_cpu_kernels;
+
+extern const brz_cpu_kernels brz_kernels_portable, brz_kernels_avx2, brz_kernels_avx512;
+
+static inline const brz_cpu_kernels *brz_cpu_kernels_for(brz_isa isa) {
+#ifdef __x86_64__
+    if (isa >= BRZ_ISA_AVX512) return &brz_kernels_avx512;
+    if (isa == BRZ_ISA_AVX2) return &brz_kernels_avx2;
+#endif
+    (void)isa;
+    return &brz_kernels_portable;
+}

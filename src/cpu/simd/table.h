@@ -1,0 +1,23 @@
+// Ends an instruction set's file: builds every kernel on its vector functions, and lists them.
+#pragma once
+
+#include "cpu/simd/convert.h"
+#include "cpu/simd/multiply.h"
+#include "cpu/simd/steps.h"
+
+const brz_cpu_kernels KERNELS = {
+    .read = read_patch,
+    .write = write_patch,
+    .step = run_step,
+    .multiply[BRZ_ROWS_F32] = rows_f32,
+    .multiply[BRZ_ROWS_F16] = rows_f16,
+    .multiply[BRZ_ROWS_BF16] = rows_bf16,
+    .multiply[BRZ_COLUMNS_F32] = columns_f32,
+    .multiply[BRZ_COLUMNS_F16] = columns_f16,
+    .multiply[BRZ_COLUMNS_BF16] = columns_bf16,
+#ifdef HAS_DOT_OF_PAIRS
+    .multiply[BRZ_ROWS_PAIRED] = rows_paired,
+    .multiply[BRZ_BOTH_PAIRED] = both_paired,
+    .pair_rows = pair_rows,
+#endif
+};

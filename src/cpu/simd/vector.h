@@ -1,0 +1,53 @@
+// The vector types, LANES wide. An instruction set's file defines LANES, includes this, defines the
+// functions declared here, and then includes table.h.
+#pragma once
+
+#include <string.h>
+
+#include "cpu/kernels.h"
+
+typedef float real __attribute__((vector_size(4 * LANES)));
+typedef int32_t ints __attribute__((vector_size(4 * LANES))); // also what comparisons give
+typedef uint32_t words __attribute__((vector_size(4 * LANES)));
+
+// Kernels are written once over constant parameters, which inlining folds away.
+#define REAL_FN static inline __attribute__((always_inline, unused))
+#define BRZ_UNROLL _Pragma("GCC unroll 16")
+
+REAL_FN real real_of(float x) { return x - (real){0}; }
+
+// The first `count` bytes of a register; a load zeroes the rest.
+REAL_FN words load_bytes(const void *from, int count);
+REAL_FN void store_bytes(void *to, words bytes, int count);
+
+// Between lanes and the packed elements at the start of a register. Narrowing needs values that
+// fit as unsigned.
+REAL_FN words widen_u16(words packed);
+REAL_FN words widen_u8(words packed);
+REAL_FN words narrow_u16(words lanes);
+REAL_FN words narrow_u8(words lanes);
+REAL_FN real widen_f16(words packed);
+REAL_FN words narrow_f16(real x);
+
+REAL_FN void transpose(real square[LANES]);
+REAL_FN float sum_of_lanes(real x);
+
+// As in jit/prelude/real.cl.
+REAL_FN real real_select(ints condition, real yes, real no);
+REAL_FN real real_fma(real a, real b, real c);
+REAL_FN real real_fma_exact(real a, real b, real c);
+REAL_FN real real_at_most(real x, float limit);
+REAL_FN real real_at_least(real x, float limit);
+REAL_FN real real_round(real x);
+REAL_FN real real_sqrt(real x);
+REAL_FN real real_scale(real x, real n);
+
+REAL_FN words words_select(ints condition, words yes, words no) {
+    return (words)real_select(condition, (real)yes, (real)no);
+}
+
+// real_scale, where there is no instruction for it. Two factors reach the subnormals.
+REAL_FN real scale_in_halves(real x, real n) {
+    const words both = (words) __builtin_convertvector(n, ints) + 254, first = both >> 1;
+    return x * (real)(first << 23) * (real)((both - first) << 23);
+}

@@ -1,0 +1,131 @@
+#include "cpu/tile.h"
+
+#include <stdalign.h>
+
+static int64_t element_bytes(const brz_view *view) {
+    return view->dtype == BRZ_BITS16 ? 2 : brz_dtype_bytes(view->dtype);
+}
+
+static int64_t axis_offset(const brz_view *view, int axis, int64_t index) {
+    return view->block_count ? brz_view_axis_offset(view, axis, index)
+                             : index * view->strides[axis];
+}
+
+brz_run_of_axis brz_view_run(const brz_view *view, int axis) {
+    int64_t step = 1;
+    for (int i = view->block_count - 1; i >= 0; i--) {
+        if (view->blocks[i].dim == axis) return (brz_run_of_axis){step, view->blocks[i].size};
+        step *= view->blocks[i].size;
+    }
+    return (brz_run_of_axis){view->strides[axis], INT64_MAX};
+}
+
+// How many of `wanted` indices, from `index` on, lie in one run.
+static int within_run(brz_run_of_axis run, int64_t index, int wanted) {
+    return run.length == INT64_MAX ? wanted
+                                   : (int)brz_lesser(wanted, run.length - index % run.length);
+}
+
+char *brz_tile_address(const brz_tile *tile, const brz_view *view) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < tile->rank; axis++) offset += axis_offset(view, axis, tile->at[axis]);
+    if (tile->row_axis == BRZ_AXIS_K || tile->col_axis == BRZ_AXIS_K)
+        offset += axis_offset(view, BRZ_AXIS_K, tile->at[BRZ_AXIS_K]);
+    return (char *)brz_place_address(view->place, tile->args) + offset * element_bytes(view);
+}
+
+// Cuts the tile at the edges of the view's blocks.
+static void move_patches(const brz_tile *tile, const brz_view *view, brz_rows floats,
+                         void (*move)(const brz_patch *, brz_rows)) {
+    const int row_axis = tile->row_axis, col_axis = tile->col_axis;
+    const int64_t top = tile->at[row_axis], left = tile->at[col_axis], size = element_bytes(view);
+    const brz_run_of_axis down = brz_view_run(view, row_axis),
+                          across = brz_view_run(view, col_axis);
+    char *const corner = brz_tile_address(tile, view);
+    const int64_t corner_offset =
+        axis_offset(view, row_axis, top) + axis_offset(view, col_axis, left);
+
+    brz_patch patch = {
+        .dtype = view->dtype, .row_step = down.step * size, .col_step = across.step * size};
+    for (int col = 0; col < tile->cols; col += patch.cols) {
+        patch.cols = within_run(across, left + col, tile->cols - col);
+        const int64_t offset = axis_offset(view, col_axis, left + col) - corner_offset;
+        for (int row = 0; row < tile->rows; row += patch.rows) {
+            patch.rows = within_run(down, top + row, tile->rows - row);
+            patch.at = corner + (offset + axis_offset(view, row_axis, top + row)) * size;
+            move(&patch, (brz_rows){floats.at + row * floats.pitch + col, floats.pitch});
+        }
+    }
+}
+
+void brz_tile_read(const brz_tile *tile, const brz_view *view, brz_rows to) {
+    move_patches(tile, view, to, tile->kernels->read);
+}
+
+void brz_tile_write(const brz_tile *tile, const brz_view *view, brz_rows from) {
+    move_patches(tile, view, from, tile->kernels->write);
+}
+
+// The tile in the view's own memory, or a NULL address if that is not rows of floats.
+static brz_rows in_place(const brz_tile *tile, const brz_view *view) {
+    if (view->dtype != BRZ_F32) return (brz_rows){0};
+    const brz_run_of_axis down = brz_view_run(view, tile->row_axis);
+    const brz_run_of_axis across = brz_view_run(view, tile->col_axis);
+    if (across.step != 1 || within_run(across, tile->at[tile->col_axis], tile->cols) < tile->cols ||
+        within_run(down, tile->at[tile->row_axis], tile->rows) < tile->rows)
+        return (brz_rows){0};
+    return (brz_rows){(float *)brz_tile_address(tile, view), down.step};
+}
+
+brz_rows brz_tile_fetch(const brz_tile *tile, const brz_view *view, float buffer[BRZ_TILE_FLOATS]) {
+    brz_rows rows = in_place(tile, view);
+    if (rows.at) return rows;
+    rows = (brz_rows){buffer, tile->cols};
+    if (brz_view_run(view, tile->row_axis).step != 0) {
+        brz_tile_read(tile, view, rows);
+        return rows;
+    }
+    brz_tile first_row = *tile;
+    first_row.rows = 1;
+    brz_tile_read(&first_row, view, rows);
+    return (brz_rows){buffer, 0};
+}
+
+// Rows that follow one another without gaps are one long row, which has a single tail.
+static void join_rows(brz_step_job *job) {
+    const int cols = job->cols;
+    if (job->out.pitch != cols || job->x.pitch != cols || (job->y.at && job->y.pitch != cols) ||
+        (job->condition.at && job->condition.pitch != cols))
+        return;
+    job->cols *= job->rows;
+    job->rows = 1;
+}
+
+void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows values,
+                     float buffer[BRZ_TILE_FLOATS]) {
+    alignas(64) float operand[BRZ_TILE_FLOATS], condition[BRZ_TILE_FLOATS];
+    const brz_view *views = chain->views;
+    for (int i = 0; i < chain->step_count; i++) {
+        const brz_step *step = &chain->steps[i];
+        if (step->algorithm == BRZ_STORE) {
+            brz_tile_write(tile, &views[step->operand], values);
+            continue;
+        }
+        brz_step_job job = {.x = values,
+                            .rows = tile->rows,
+                            .cols = tile->cols,
+                            .alpha = step->alpha,
+                            .beta = step->beta};
+        if (step->operand >= 0) job.y = brz_tile_fetch(tile, &views[step->operand], operand);
+        if (step->condition >= 0)
+            job.condition = brz_tile_fetch(tile, &views[step->condition], condition);
+
+        // The last step writes straight to the destination if it can.
+        const brz_rows dst = i == chain->step_count - 1 ? in_place(tile, &views[0]) : (brz_rows){0};
+        values = job.out = dst.at ? dst : (brz_rows){buffer, tile->cols};
+        join_rows(&job);
+        tile->kernels->step(step->algorithm, &job);
+        if (dst.at) return;
+    }
+    brz_tile_write(tile, &views[0], values);
+}

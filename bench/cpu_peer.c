@@ -1,0 +1,145 @@
+#include "cpu_peer.h"
+
+#include <oneapi/dnnl/dnnl.h>
+#include <oneapi/dnnl/dnnl_debug.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct peer {
+    dnnl_engine_t engine;
+    dnnl_stream_t stream;
+    dnnl_primitive_t primitive, pack;
+    dnnl_memory_t memories[RACE_TENSORS], plain_weights; // NULL where the row has none
+};
+
+#define MUST(call) must((call), #call)
+static void must(dnnl_status_t status, const char *call) {
+    if (status == dnnl_success) return;
+    fprintf(stderr, "cpu_race: oneDNN: %s: %s\n", call, dnnl_status2str(status));
+    exit(EXIT_FAILURE);
+}
+
+static dnnl_memory_desc_t describe(int rank, const dnnl_dim_t *dims, brz_dtype dtype,
+                                   dnnl_format_tag_t tag) {
+    dnnl_dims_t all = {0};
+    memcpy(all, dims, (size_t)rank * sizeof *dims);
+    dnnl_memory_desc_t desc;
+    MUST(dnnl_memory_desc_create_with_tag(&desc, rank, all,
+                                          dtype == BRZ_BF16 ? dnnl_bf16 : dnnl_f32, tag));
+    return desc;
+}
+
+static dnnl_memory_t memory_for(const peer *p, const_dnnl_memory_desc_t desc) {
+    dnnl_memory_t memory;
+    MUST(dnnl_memory_create(&memory, desc, p->engine, DNNL_MEMORY_NONE));
+    return memory;
+}
+
+static dnnl_primitive_t create_reorder(const peer *p, const_dnnl_memory_desc_t from,
+                                       const_dnnl_memory_desc_t to) {
+    dnnl_primitive_desc_t desc;
+    dnnl_primitive_t reorder;
+    MUST(dnnl_reorder_primitive_desc_create(&desc, from, p->engine, to, p->engine, NULL));
+    MUST(dnnl_primitive_create(&reorder, desc));
+    dnnl_primitive_desc_destroy(desc);
+    return reorder;
+}
+
+static void create_matmul(peer *p, const race_row *row, dnnl_memory_desc_t descs[RACE_TENSORS]) {
+    const dnnl_dim_t m = row->dims[0], k = row->dims[1], n = row->dims[2];
+    const dnnl_format_tag_t tag = strcmp(row->weights, "ab") == 0   ? dnnl_ab
+                                  : strcmp(row->weights, "ba") == 0 ? dnnl_ba
+                                                                    : dnnl_format_tag_any;
+    dnnl_memory_desc_t plain = describe(2, (dnnl_dim_t[]){k, n}, row->dtype, dnnl_ab);
+    dnnl_memory_desc_t weights = describe(2, (dnnl_dim_t[]){k, n}, row->dtype, tag);
+    descs[RACE_SRC] = describe(2, (dnnl_dim_t[]){m, k}, row->dtype, dnnl_ab);
+    descs[RACE_DST] = describe(2, (dnnl_dim_t[]){m, n}, row->dtype, dnnl_ab);
+
+    dnnl_post_ops_t post_ops;
+    dnnl_primitive_attr_t attr;
+    MUST(dnnl_post_ops_create(&post_ops));
+    MUST(dnnl_primitive_attr_create(&attr));
+    if (row->fused) {
+        descs[RACE_BIAS] = describe(2, (dnnl_dim_t[]){1, n}, BRZ_F32, dnnl_ab);
+        MUST(dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_gelu_erf, 0, 0));
+    }
+    MUST(dnnl_primitive_attr_set_post_ops(attr, post_ops));
+
+    dnnl_primitive_desc_t desc;
+    MUST(dnnl_matmul_primitive_desc_create(&desc, p->engine, descs[RACE_SRC], weights,
+                                           descs[RACE_BIAS], descs[RACE_DST], attr));
+    MUST(dnnl_primitive_create(&p->primitive, desc));
+    MUST(dnnl_memory_desc_clone(&descs[RACE_WEIGHTS],
+                                dnnl_primitive_desc_query_md(desc, dnnl_query_weights_md, 0)));
+    p->pack = create_reorder(p, plain, descs[RACE_WEIGHTS]);
+    p->plain_weights = memory_for(p, plain);
+
+    dnnl_primitive_desc_destroy(desc);
+    dnnl_primitive_attr_destroy(attr);
+    dnnl_post_ops_destroy(post_ops);
+    dnnl_memory_desc_destroy(weights);
+    dnnl_memory_desc_destroy(plain);
+}
+
+peer *peer_create(const race_row *row) {
+    peer *p = calloc(1, sizeof *p);
+    MUST(p ? dnnl_engine_create(&p->engine, dnnl_cpu, 0) : dnnl_out_of_memory);
+    MUST(dnnl_stream_create(&p->stream, p->engine, dnnl_stream_default_flags));
+    dnnl_memory_desc_t descs[RACE_TENSORS] = {0};
+    if (row->kind == BRZ_KIND_MATMUL) {
+        create_matmul(p, row, descs);
+    } else {
+        descs[RACE_SRC] = describe(3, row->dims, row->dtype, dnnl_abc);
+        descs[RACE_DST] = describe(3, row->dims, row->dtype, dnnl_acb);
+        p->primitive = create_reorder(p, descs[RACE_SRC], descs[RACE_DST]);
+    }
+    for (int t = 0; t < RACE_TENSORS; t++) {
+        if (!descs[t]) continue;
+        p->memories[t] = memory_for(p, descs[t]);
+        dnnl_memory_desc_destroy(descs[t]);
+    }
+    return p;
+}
+
+size_t peer_weights_bytes(const peer *p) {
+    const_dnnl_memory_desc_t desc;
+    MUST(dnnl_memory_get_memory_desc(p->memories[RACE_WEIGHTS], &desc));
+    return dnnl_memory_desc_get_size(desc);
+}
+
+void peer_pack_weights(const peer *p, void *plain, void *packed) {
+    const dnnl_exec_arg_t args[] = {{DNNL_ARG_FROM, p->plain_weights},
+                                    {DNNL_ARG_TO, p->memories[RACE_WEIGHTS]}};
+    MUST(dnnl_memory_set_data_handle(args[0].memory, plain));
+    MUST(dnnl_memory_set_data_handle(args[1].memory, packed));
+    MUST(dnnl_primitive_execute(p->pack, p->stream, BRZ_COUNT(args), args));
+    MUST(dnnl_stream_wait(p->stream));
+}
+
+void peer_run(const peer *p, void *const tensors[RACE_TENSORS]) {
+    static const int names[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_DST};
+    dnnl_exec_arg_t args[RACE_TENSORS];
+    int count = 0;
+    for (int t = 0; t < RACE_TENSORS; t++) {
+        if (!p->memories[t]) continue;
+        MUST(dnnl_memory_set_data_handle(p->memories[t], tensors[t]));
+        args[count++] = (dnnl_exec_arg_t){names[t], p->memories[t]};
+    }
+    MUST(dnnl_primitive_execute(p->primitive, p->stream, count, args));
+    MUST(dnnl_stream_wait(p->stream));
+}
+
+void peer_destroy(peer *p) {
+    for (int t = 0; t < RACE_TENSORS; t++) dnnl_memory_destroy(p->memories[t]);
+    dnnl_memory_destroy(p->plain_weights);
+    dnnl_primitive_destroy(p->pack);
+    dnnl_primitive_destroy(p->primitive);
+    dnnl_stream_destroy(p->stream);
+    dnnl_engine_destroy(p->engine);
+    free(p);
+}
+
+void peer_name(char *name, size_t size) {
+    snprintf(name, size, "oneDNN %d.%d", dnnl_version()->major, dnnl_version()->minor);
+}

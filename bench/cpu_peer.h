@@ -1,0 +1,26 @@
+// One row of the CPU race, and oneDNN's side of it.
+#pragma once
+
+#include "core/base.h"
+
+enum { RACE_SRC, RACE_WEIGHTS, RACE_BIAS, RACE_DST, RACE_TENSORS };
+
+typedef struct race_row {
+    brz_kind kind; // matmul, or a reorder from channels first to channels last
+    brz_dtype dtype;
+    int64_t dims[3];     // M, K, N; or batch, channels, pixels
+    const char *weights; // "any" (packed beforehand), "ab" or "ba"
+    bool fused;          // with bias and gelu_erf
+} race_row;
+
+typedef struct peer peer;
+
+// These exit with a message if oneDNN fails.
+peer *peer_create(const race_row *row);
+size_t peer_weights_bytes(const peer *p);
+// From a row-major matrix to the layout that the peer runs on.
+void peer_pack_weights(const peer *p, void *plain, void *packed);
+void peer_run(const peer *p, void *const tensors[RACE_TENSORS]);
+void peer_destroy(peer *p);
+
+void peer_name(char *name, size_t size);

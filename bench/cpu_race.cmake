@@ -1,0 +1,12 @@
+# cpu_race needs oneDNN, as a peer. Name its prefix with -DONEDNN_ROOT or the environment's.
+find_path(ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.h
+  HINTS ${ONEDNN_ROOT} ENV ONEDNN_ROOT PATH_SUFFIXES include)
+find_library(ONEDNN_LIBRARY dnnl HINTS ${ONEDNN_ROOT} ENV ONEDNN_ROOT PATH_SUFFIXES lib)
+if(ONEDNN_INCLUDE_DIR AND ONEDNN_LIBRARY)
+  add_executable(cpu_race ${CMAKE_CURRENT_LIST_DIR}/cpu_race.c ${CMAKE_CURRENT_LIST_DIR}/cpu_peer.c)
+  target_include_directories(cpu_race SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
+  target_link_libraries(cpu_race PRIVATE brazen_internal ${ONEDNN_LIBRARY})
+  set_target_properties(cpu_race PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+else()
+  message(STATUS "oneDNN was not found (set ONEDNN_ROOT), so cpu_race is left out")
+endif()

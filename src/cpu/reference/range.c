@@ -1,0 +1,51 @@
+#include "cpu/reference/range.h"
+
+#include <math.h>
+
+ref_range ref_exactly(double x) {
+    if (isnan(x)) return (ref_range){x, INFINITY, -INFINITY, true};
+    return (ref_range){x, x, x, false};
+}
+
+bool ref_allows(const ref_range *range, double x) {
+    return isnan(x) ? range->may_be_nan : range->low <= x && x <= range->high;
+}
+
+void ref_include(ref_range *range, double x) {
+    if (isnan(x)) range->may_be_nan = true;
+    if (x < range->low) range->low = x;
+    if (x > range->high) range->high = x;
+}
+
+ref_range ref_widened(ref_range range, double error) {
+    if (isfinite(range.low)) range.low -= error;
+    if (isfinite(range.high)) range.high += error;
+    return range;
+}
+
+ref_range ref_widened_ulps(ref_range range, brz_dtype dtype, double ulps, double least) {
+    if (isfinite(range.low)) range.low -= fmax(ulps * ref_ulp(dtype, range.low), least);
+    if (isfinite(range.high)) range.high += fmax(ulps * ref_ulp(dtype, range.high), least);
+    return range;
+}
+
+ref_range ref_in_f32(ref_range range) {
+    if (range.low == range.high && range.low == (float)range.low) return range;
+    range.low = ref_round(BRZ_F32, range.low, REF_DOWN);
+    range.high = ref_round(BRZ_F32, range.high, REF_UP);
+    return range;
+}
+
+ref_range ref_stored(ref_range range, brz_dtype dtype) {
+    const bool nearest = range.low == range.high || ref_is_integer(dtype);
+    if (range.low <= range.high) {
+        range.low = ref_round(dtype, range.low, nearest ? REF_NEAREST_EVEN : REF_DOWN);
+        range.high = ref_round(dtype, range.high, nearest ? REF_NEAREST_EVEN : REF_UP);
+    }
+    if (ref_is_integer(dtype)) {
+        if (range.may_be_nan) ref_include(&range, 0);
+        range.may_be_nan = false;
+        range.exact = ref_round(dtype, range.exact, REF_NEAREST_EVEN);
+    }
+    return range;
+}

@@ -1,0 +1,26 @@
+// The reference: each output element in f64, with the range that a correct result lies in. It
+// works from the public descriptor and shares no code with the library.
+#pragma once
+
+#include "cpu/reference/range.h"
+
+enum { REF_MAX_OUTPUTS = 1 + BRZ_MAX_POST_OPS };
+
+// An argument in host memory, as it was before the run. The tensor has dst's rank and fixed
+// strides; it stands in for the descriptor's, which may be BRZ_ANY or dynamic.
+typedef struct ref_argument {
+    brz_slot slot;
+    const brz_tensor *tensor;
+    const void *data;
+} ref_argument;
+
+typedef struct ref_problem ref_problem;
+
+// The descriptor must be valid; it and the arguments must outlive the result, which is NULL if
+// memory runs out. `exact_sums` says that the inputs are small integers, which sum without error.
+ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,
+                        bool exact_sums);
+void ref_destroy(ref_problem *problem);
+
+// The outputs at one index: dst, then each BRZ_STORE step's. Threads may share the problem.
+void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *outputs);

@@ -1,0 +1,138 @@
+// The list of drivers, and the options that they share.
+#include <string.h>
+
+#include "core/text.h"
+#include "driver.h"
+#include "support.h"
+
+// Only benchdnn has these. Their cases are counted, as unimplemented.
+static const driver absent_drivers[] = {
+    {.name = "bnorm"},      {.name = "concat"},  {.name = "conv"},  {.name = "deconv"},
+    {.name = "gnorm"},      {.name = "ip"},      {.name = "lnorm"}, {.name = "lrn"},
+    {.name = "pool"},       {.name = "prelu"},   {.name = "rnn"},   {.name = "reduction"},
+    {.name = "resampling"}, {.name = "sdpa"},    {.name = "sum"},   {.name = "shuffle"},
+    {.name = "softmax"},    {.name = "zeropad"},
+};
+
+const driver *find_driver(const char *name) {
+    const driver *const drivers[] = {&matmul_driver, &eltwise_driver, &binary_driver,
+                                     &reorder_driver};
+    for (int i = 0; i < BRZ_COUNT(drivers); i++)
+        if (strcmp(name, drivers[i]->name) == 0) return drivers[i];
+    for (int i = 0; i < BRZ_COUNT(absent_drivers); i++)
+        if (strcmp(name, absent_drivers[i].name) == 0) return &absent_drivers[i];
+    return NULL;
+}
+
+static brz_status parse_fpmath(const char *text, void *value) {
+    fields parts;
+    int position;
+    bool applies_to_integers;
+    BRZ_TRY(split(text, ':', 1, 2, "MODE[:true]", &parts));
+    BRZ_TRY(parse_choice(parts.at[0], "strict, tf32, f16, bf16, any", &position));
+    *(brz_math *)value = (brz_math)position;
+    return parts.count > 1 ? parse_bool(parts.at[1], &applies_to_integers) : BRZ_OK;
+}
+
+static brz_status parse_quantised_tensors(const char *text, void *value) {
+    int *tensors = value;
+    *tensors = 0;
+    if (!*text) return BRZ_OK;
+    fields items, parts;
+    BRZ_TRY(split(text, '+', 1, MAX_FIELDS, "items joined by +", &items));
+    for (int i = 0; i < items.count; i++) {
+        int position;
+        BRZ_TRY(split(items.at[i], ':', 2, 5, "TENSOR:MASK[:VALUE][:DT[:GROUPS]]", &parts));
+        BRZ_TRY(parse_choice(parts.at[0], "wei, dst, src, src0, src1", &position));
+        *tensors |= position == 0 ? ON_WEIGHTS : position == 1 ? ON_DST : ON_SRC;
+    }
+    return BRZ_OK;
+}
+
+// The first four allow f32 sums.
+static brz_status parse_accumulation(const char *text, void *value) {
+    int position;
+    BRZ_TRY(parse_choice(text, "strict, relaxed, any, f32, f16, s32", &position));
+    *(bool *)value = position > 3;
+    return BRZ_OK;
+}
+
+// `check` runs every case both ways.
+static brz_status parse_scratchpad(const char *text, void *value) {
+    int position;
+    (void)value;
+    return parse_choice(text, "library, user", &position);
+}
+
+#define AT(field) offsetof(attributes, field)
+static const option attribute_options[] = {
+    {"attr-post-ops", "", parse_post_ops, 1, {AT(post_ops)}},
+    {"attr-fpmath", "strict", parse_fpmath, 1, {AT(math)}},
+    {"attr-scales", "", parse_quantised_tensors, 1, {AT(scales)}},
+    {"attr-zero-points", "", parse_quantised_tensors, 1, {AT(zero_points)}},
+    {"attr-precomputed-reductions", "", parse_presence, 1, {AT(reductions)}},
+    {"attr-dropout", "", parse_presence, 1, {AT(dropout)}},
+    {"attr-rounding-mode", "", parse_presence, 1, {AT(stochastic_rounding)}},
+    {"attr-acc-mode", "strict", parse_accumulation, 1, {AT(narrow_accumulation)}},
+    {"attr-deterministic", "false", parse_bool, 1, {AT(ignored)}},
+    {"attr-scratchpad", "library", parse_scratchpad, 1, {AT(ignored)}},
+    {0},
+};
+
+// benchdnn spells options both ways, so - and _ are alike.
+static bool same_name(const char *a, const char *b) {
+    for (; *a && *b; a++, b++)
+        if (*a != *b && !(strchr("-_", *a) && strchr("-_", *b))) return false;
+    return *a == *b;
+}
+
+static const option *find_option(const driver *d, const char *name) {
+    for (const option *o = d->options; o->name; o++)
+        if (same_name(o->name, name)) return o;
+    for (const option *o = attribute_options; o->name; o++)
+        if (same_name(o->name, name)) return o;
+    return NULL;
+}
+
+const char *driver_option_name(const driver *d, const char *name) {
+    if (!d->describe) return name;
+    const option *o = find_option(d, name);
+    return o ? o->name : NULL;
+}
+
+static brz_status set_option(const option *o, char *settings, const char *value) {
+    if (!*value) value = o->fallback;
+    if (o->field_count == 1) return o->parse(value, settings + o->offsets[0]);
+    const char *form = o->field_count == 2 ? "one value, or two joined by ':'"
+                                           : "one value, or three joined by ':'";
+    fields parts;
+    BRZ_TRY(
+        split(value, ':', strchr(value, ':') ? o->field_count : 1, o->field_count, form, &parts));
+    for (int i = 0; i < o->field_count; i++)
+        BRZ_TRY(o->parse(parts.at[parts.count == 1 ? 0 : i], settings + o->offsets[i]));
+    return BRZ_OK;
+}
+
+static brz_status no_such_option(const driver *d) {
+    brz_text names = {0};
+    for (const option *o = d->options; o->name; o++) brz_text_printf(&names, "--%s, ", o->name);
+    brz_set_error("expected an option of this command or of --%s: %s--attr-post-ops or another "
+                  "--attr-*",
+                  d->name, brz_text_string(&names));
+    brz_text_free(&names);
+    return BRZ_INVALID;
+}
+
+brz_status driver_set(const driver *d, void *settings, const char *name, const char *value) {
+    if (!d->describe) return BRZ_OK;
+    const option *o = find_option(d, name);
+    return o ? set_option(o, settings, value) : no_such_option(d);
+}
+
+void *driver_defaults(const driver *d) {
+    char *settings = allocate_zeroed(d->settings_size, 1);
+    if (!d->describe) return settings;
+    for (const option *o = d->options; o->name; o++) set_option(o, settings, "");
+    for (const option *o = attribute_options; o->name; o++) set_option(o, settings, "");
+    return settings;
+}

@@ -105,6 +105,12 @@ void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows valu
                      float buffer[BRZ_TILE_FLOATS]) {
     alignas(64) float operand[BRZ_TILE_FLOATS], condition[BRZ_TILE_FLOATS];
     const brz_view *views = chain->views;
+    // One row that stands for all would be overwritten by the first row of results.
+    if (values.at == buffer && values.pitch == 0) {
+        values.pitch = tile->cols;
+        for (int i = tile->cols; i < tile->rows * tile->cols; i++)
+            buffer[i] = buffer[i - tile->cols];
+    }
     for (int i = 0; i < chain->step_count; i++) {
         const brz_step *step = &chain->steps[i];
         if (step->algorithm == BRZ_STORE) {

@@ -20,7 +20,21 @@ endif()
 
 brazen_add_folders(runtime runtime/host)
 
-#RUNTIMES
+if(BRZ_GPU_NVIDIA OR BRZ_GPU_GENERIC)
+  set(BRZ_WITH_CUDA ON)
+  brazen_add_folders(runtime/cuda)
+endif()
+
+if(BRZ_GPU_ANY)
+  find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+  if(OPENCL_INCLUDE_DIR)
+    set(BRZ_WITH_OPENCL ON)
+    brazen_add_folders(runtime/opencl)
+    target_include_directories(brazen_objects SYSTEM PUBLIC ${OPENCL_INCLUDE_DIR})
+  else()
+    message(STATUS "Building without OpenCL: CL/cl.h is missing (package opencl-c-headers)")
+  endif()
+endif()
 
 configure_file(cmake/config.h.in include/brazen/config.h @ONLY)
 target_include_directories(brazen_objects PUBLIC ${PROJECT_BINARY_DIR}/include)

@@ -26,7 +26,7 @@ void brz_hw_complete(brz_hw *hw) {
     if (vendor) vendor->complete(hw);
 }
 
-bool brz_hw_is_admitted(const brz_hw *hw) { return vendor_of(hw) || BRZ_GPU_GENERIC; }
+bool brz_hw_is_admitted(const brz_hw *hw) { return !hw->is_gpu || vendor_of(hw) || BRZ_GPU_GENERIC; }
 
 brz_status brz_hw_recorded(const char *name, brz_hw *hw) {
     brz_text known = {0};

@@ -36,7 +36,7 @@ typedef struct brz_tile_map {
     bool as_tf32; // round f32 elements to tf32 on the way in
     int rank;
     uint64_t dims[BRZ_TILE_MAP_RANK];
-    uint64_t stride_bytes[BRZ_TILE_MAP_RANK]; // from axis 1
+    uint64_t stride_bytes[BRZ_TILE_MAP_RANK]; // indexed by axis; [0] is not read
     uint32_t box[BRZ_TILE_MAP_RANK];
 } brz_tile_map;
 
@@ -54,6 +54,14 @@ typedef struct brz_launch {
     const brz_ref *pointers; // then one for each map. A zero ref is a null pointer
     const brz_tile_map *maps;
 } brz_launch;
+
+// For the runtimes that have no buffer objects.
+static inline brz_status brz_launch_check_addresses(const brz_launch *launch) {
+    for (int i = 0; i < launch->pointer_count + launch->map_count; i++)
+        if (launch->pointers[i].buffer)
+            return brz_fail(BRZ_INVALID, "BRZ_IN_BUFFER is only for OpenCL devices");
+    return BRZ_OK;
+}
 
 // What tells one GPU from another across runtimes; zero where the driver does not say.
 typedef struct brz_identity {

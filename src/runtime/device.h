@@ -33,6 +33,12 @@ struct brz_event {
     atomic_bool is_recorded; // until then, waiting for it does nothing
 };
 
+// For a public function's pointer arguments.
+#define BRZ_REQUIRE(argument)                                                                          \
+    do {                                                                                           \
+        if (!(argument)) return brz_fail(BRZ_INVALID, "%s: %s is NULL", __func__, #argument);      \
+    } while (0)
+
 void brz_device_retain(brz_device *device); // brz_device_close releases
 
 // For the interop functions. `desc` may be NULL, and its name is ignored.

@@ -3,11 +3,6 @@
 
 #include "runtime/device.h"
 
-#define REQUIRE(argument)                                                                          \
-    do {                                                                                           \
-        if (!(argument)) return brz_fail(BRZ_INVALID, "%s: %s is NULL", __func__, #argument);      \
-    } while (0)
-
 static brz_status check_runs(const brz_device *device) {
     if (device->backend->stream_create) return BRZ_OK;
     return brz_fail(BRZ_UNSUPPORTED, "%s is a recorded device: it compiles, but cannot run",
@@ -36,9 +31,9 @@ static brz_status make_stream(brz_stream model, brz_stream **stream) {
 }
 
 brz_status brz_stream_create(brz_device *device, brz_stream **stream) {
-    REQUIRE(stream);
+    BRZ_REQUIRE(stream);
     *stream = NULL;
-    REQUIRE(device);
+    BRZ_REQUIRE(device);
     return make_stream((brz_stream){.device = device}, stream);
 }
 
@@ -51,13 +46,13 @@ brz_status brz_stream_adopt(const brz_backend *backend, brz_device *device, void
 }
 
 brz_status brz_stream_synchronize(brz_stream *stream) {
-    REQUIRE(stream);
+    BRZ_REQUIRE(stream);
     return stream->device->backend->stream_synchronize(stream);
 }
 
 brz_status brz_stream_wait_event(brz_stream *stream, brz_event *event) {
-    REQUIRE(stream);
-    REQUIRE(event);
+    BRZ_REQUIRE(stream);
+    BRZ_REQUIRE(event);
     BRZ_TRY(check_same(stream->device, event->device));
     return event->is_recorded ? stream->device->backend->stream_wait_event(stream, event) : BRZ_OK;
 }
@@ -86,9 +81,9 @@ static brz_status make_event(brz_device *device, void *handle, brz_event **event
 }
 
 brz_status brz_event_create(brz_device *device, brz_event **event) {
-    REQUIRE(event);
+    BRZ_REQUIRE(event);
     *event = NULL;
-    REQUIRE(device);
+    BRZ_REQUIRE(device);
     return make_event(device, NULL, event);
 }
 
@@ -102,8 +97,8 @@ brz_status brz_event_adopt(const brz_backend *backend, brz_device *device, void 
 }
 
 brz_status brz_event_record(brz_event *event, brz_stream *stream) {
-    REQUIRE(event);
-    REQUIRE(stream);
+    BRZ_REQUIRE(event);
+    BRZ_REQUIRE(stream);
     BRZ_TRY(check_same(event->device, stream->device));
     BRZ_TRY(event->device->backend->event_record(event, stream));
     event->is_recorded = true;
@@ -111,14 +106,14 @@ brz_status brz_event_record(brz_event *event, brz_stream *stream) {
 }
 
 brz_status brz_event_synchronize(brz_event *event) {
-    REQUIRE(event);
+    BRZ_REQUIRE(event);
     return event->is_recorded ? event->device->backend->event_synchronize(event) : BRZ_OK;
 }
 
 brz_status brz_event_elapsed(brz_event *start, brz_event *end, double *seconds) {
-    REQUIRE(start);
-    REQUIRE(end);
-    REQUIRE(seconds);
+    BRZ_REQUIRE(start);
+    BRZ_REQUIRE(end);
+    BRZ_REQUIRE(seconds);
     BRZ_TRY(check_same(start->device, end->device));
     if (!start->is_recorded || !end->is_recorded)
         return brz_fail(BRZ_INVALID, "the %s event has not been recorded",
@@ -136,9 +131,9 @@ void brz_event_destroy(brz_event *event) {
 }
 
 brz_status brz_alloc(brz_device *device, brz_memory_kind kind, size_t bytes, void **memory) {
-    REQUIRE(memory);
+    BRZ_REQUIRE(memory);
     *memory = NULL;
-    REQUIRE(device);
+    BRZ_REQUIRE(device);
     BRZ_TRY(check_runs(device));
     if ((unsigned)kind > BRZ_MEMORY_SHARED)
         return brz_fail(BRZ_INVALID, "%d is not a brz_memory_kind", (int)kind);
@@ -153,9 +148,9 @@ void brz_free(brz_device *device, void *memory) {
 }
 
 brz_status brz_copy(brz_stream *stream, void *to, const void *from, size_t bytes) {
-    REQUIRE(stream);
+    BRZ_REQUIRE(stream);
     if (!bytes) return BRZ_OK;
-    REQUIRE(to);
-    REQUIRE(from);
+    BRZ_REQUIRE(to);
+    BRZ_REQUIRE(from);
     return stream->device->backend->copy(stream, to, from, bytes);
 }

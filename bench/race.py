@@ -11,7 +11,7 @@ import argparse
 import re
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -157,7 +157,7 @@ def main() -> int:
         sys.exit("race.py: the chosen groups have none of the chosen rows")
 
     report = Report(None if options.json is sys.stdout else sys.stdout, options.json)
-    parts = {}
+    parts: dict[str, Callable[[], None]] = {}
     if problems:
         parts["the GPU groups"] = lambda: race_on_gpu(
             problems, open_devices(libraries, tunings), options.rounds, report

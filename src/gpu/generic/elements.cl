@@ -10,14 +10,10 @@ BRZ_FN brz_coord locate(const brz_args *args, brz_index index, brz_index per_row
     return at;
 }
 
-BRZ_FN int bytes_of(int type) {
-    return type == BRZ_F32 || type == BRZ_S32 ? 4 : type == BRZ_F16 || type == BRZ_BF16 ? 2 : 1;
-}
-
 // One aligned access of up to 16 bytes, packed into words as in memory.
 BRZ_FN void read_bits(int type, BRZ_GLOBAL char *base, brz_index offset, int width, float *words) {
-    BRZ_GLOBAL char *from = base + (brz_i64)offset * bytes_of(type);
-    const int bytes = width * bytes_of(type);
+    BRZ_GLOBAL char *from = base + (brz_i64)offset * brz_bytes(type);
+    const int bytes = width * brz_bytes(type);
     if (bytes == 1) words[0] = brz_as_float(*(BRZ_GLOBAL unsigned char *)from);
     if (bytes == 2) words[0] = brz_as_float(*(BRZ_GLOBAL unsigned short *)from);
     if (bytes >= 4) brz_read_vector(BRZ_F32, from, 0, bytes / 4, words);
@@ -25,25 +21,20 @@ BRZ_FN void read_bits(int type, BRZ_GLOBAL char *base, brz_index offset, int wid
 
 BRZ_FN void write_bits(int type, BRZ_GLOBAL char *base, brz_index offset, int width,
                        const float *words) {
-    BRZ_GLOBAL char *to = base + (brz_i64)offset * bytes_of(type);
-    const int bytes = width * bytes_of(type);
+    BRZ_GLOBAL char *to = base + (brz_i64)offset * brz_bytes(type);
+    const int bytes = width * brz_bytes(type);
     if (bytes == 1) *(BRZ_GLOBAL unsigned char *)to = (unsigned char)brz_as_bits(words[0]);
     if (bytes == 2) *(BRZ_GLOBAL unsigned short *)to = (unsigned short)brz_as_bits(words[0]);
     if (bytes >= 4) brz_write_vector(BRZ_F32, to, 0, bytes / 4, words);
 }
 
-BRZ_FN brz_u32 element_of(int type, const float *words, int i) {
-    const int bits = 8 * bytes_of(type);
-    return brz_as_bits(words[i * bits / 32]) >> i * bits % 32 & 0xffffffffu >> (32 - bits);
+BRZ_FN float bits_of(int type, const float *words, int i) {
+    const int bits = 8 * brz_bytes(type);
+    const brz_u32 word = brz_as_bits(words[i * bits / 32]);
+    return brz_as_float(word >> i * bits % 32 & 0xffffffffu >> (32 - bits));
 }
 
-BRZ_FN float value_of(int type, brz_u32 bits) {
-    switch (type) {
-    case BRZ_F16: return brz_from_f16(bits);
-    case BRZ_BF16: return brz_as_float(bits << 16);
-    case BRZ_S32: return (float)(int)bits;
-    case BRZ_S8: return (float)(signed char)bits;
-    case BRZ_U8: return (float)bits;
-    default: return brz_as_float(bits);
-    }
+BRZ_FN float value_of(int type, const float *words, int i) {
+    const int per_word = 4 / brz_bytes(type);
+    return brz_unpack(type, brz_as_bits(words[i / per_word]), i % per_word);
 }

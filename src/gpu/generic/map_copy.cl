@@ -19,7 +19,7 @@ BRZ_FN void brz_load_src(const brz_args *args, brz_coord at, float *x) {
         float words[4];
         read_bits(DST_TYPE, args->src, brz_offset_src(args, at), WIDTH, words);
         BRZ_UNROLL
-        for (int i = 0; i < WIDTH; i++) x[i] = brz_as_float(element_of(DST_TYPE, words, i));
+        for (int i = 0; i < WIDTH; i++) x[i] = bits_of(DST_TYPE, words, i);
         return;
     }
     BRZ_UNROLL
@@ -33,7 +33,7 @@ BRZ_FN void brz_load_src(const brz_args *args, brz_coord at, float *x) {
 
 BRZ_FN void store_run(const brz_args *args, brz_coord at, const float *x) {
     if (is_inside(args, at, WIDTH)) {
-        const int bits = 8 * bytes_of(DST_TYPE);
+        const int bits = 8 * brz_bytes(DST_TYPE);
         float words[4] = {0.0f, 0.0f, 0.0f, 0.0f};
         BRZ_UNROLL
         for (int i = 0; i < WIDTH; i++) {

@@ -22,7 +22,7 @@ BRZ_KERNEL(THREADS) map_realign(BRZ_PARAMETERS) {
     const brz_index slot = (args->first_group + brz_group()) * THREADS + brz_thread();
     if (slot >= args->slots) return;
 
-    const int bytes = bytes_of(TYPE), width = 16 / bytes;
+    const int bytes = brz_bytes(TYPE), width = 16 / bytes;
     const brz_index cols = brz_dim(args, BRZ_COL);
     brz_coord at = locate(args, slot, args->chunks);
     const brz_index chunk = at.i[BRZ_COL];

@@ -30,11 +30,9 @@ BRZ_KERNEL(THREADS) map_transpose(BRZ_PARAMETERS) {
     BRZ_UNROLL
     for (int r = 0; r < READS; r++) {
         BRZ_UNROLL
-        for (int i = 0; i < SRC_WIDTH; i++) {
-            const brz_u32 bits = element_of(SRC_TYPE, held[r], i);
+        for (int i = 0; i < SRC_WIDTH; i++)
             tile[(row + i) * PITCH + col + r * lines] =
-                COPIES ? brz_as_float(bits) : value_of(SRC_TYPE, bits);
-        }
+                COPIES ? bits_of(SRC_TYPE, held[r], i) : value_of(SRC_TYPE, held[r], i);
     }
     brz_barrier();
 

@@ -1,16 +1,64 @@
-# A thin layer over CMake.
+# A thin layer over CMake. Targets install what they lack, and say so; BRAZEN_INSTALL=0 forbids it.
+#
+#   make             the library, the command, examples and tests, in build/
+#   make demo        a transformer MLP on the best device, checked, fused against unfused
+#   make test        the tests, on every device here
+#   make test-full   also those that need heavier toolchains
+#   make bench       the race against cuBLAS and oneDNN (RACE='--help'), and the overheads
+#   make lint        formatting, clang-tidy, ShellCheck, Ruff and mypy
+#   make sanitize    the tests under ASan and UBSan, built by clang in build-sanitize/
 BUILD ?= build
 JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
 
-.PHONY: all test clean
-all:
-	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+# What scripts/install-deps.sh puts into build-deps/.
+DEPS := $(CURDIR)/build-deps
+export PATH := $(DEPS)/python/bin:$(PATH)
+export PYTHONPATH := $(DEPS)/python$(addprefix :,$(PYTHONPATH))
+export LD_LIBRARY_PATH := $(addsuffix :,$(LD_LIBRARY_PATH))$(DEPS)/python/nvidia/cu13/lib
+export ONEDNN_ROOT ?= $(DEPS)/onednn
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all demo test test-full bench lint sanitize configure clean
+
+# Everything is installed first, since CMake looks for it only once in a run of make.
+PURPOSES := build $(filter test test-full bench lint sanitize,$(MAKECMDGOALS))
+
+all: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
 
+configure:
+	@scripts/install-deps.sh $(PURPOSES)
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+
+demo: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target mlp
+	$(BUILD)/mlp
+
 test: all
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	scripts/run-tests.sh $(BUILD) --parallel $(JOBS)
+
+test-full: test
+	scripts/test-offline.sh $(BUILD)
+	scripts/test-oclgrind.sh $(BUILD)
+	$(wildcard scripts/test-backends.sh)
+
+bench: all
+	python3 bench/race.py --library $(BUILD)/libbrazen.so $(RACE)
+	$(BUILD)/overheads
+
+lint: configure
+	scripts/lint.sh $(BUILD) $(JOBS)
+
+sanitize:
+	@scripts/install-deps.sh sanitize
+	cmake -S . -B $(BUILD)-sanitize -DCMAKE_C_COMPILER=clang -DBRAZEN_SANITIZE=address,undefined \
+	    $(CMAKE_FLAGS)
+	cmake --build $(BUILD)-sanitize --parallel $(JOBS)
+	scripts/run-tests.sh $(BUILD)-sanitize --parallel $(JOBS)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-sanitize
 
 -include cmake/backends.mk

@@ -225,8 +225,8 @@ int main(int argc, char **argv) {
         fused = fmin(fused, microseconds_of(run_fused, &m, repeats));
         unfused = fmin(unfused, microseconds_of(run_unfused, &m, repeats));
     }
-    printf("  fused:   %9.1f us  (%.0f GFLOP/s)\n  unfused: %9.1f us  (%.2f times as long)\n", fused,
-           4e-3 * (double)tokens * WIDTH * HIDDEN / fused, unfused, unfused / fused);
+    printf("  fused:   %9.1f us  (%.0f GFLOP/s)\n  unfused: %9.1f us  (%.2f times as long)\n",
+           fused, 4e-3 * (double)tokens * WIDTH * HIDDEN / fused, unfused, unfused / fused);
 
     mlp_destroy(&m);
     brz_stream_destroy(stream);

@@ -72,8 +72,7 @@ BRZ_FN void stash(operand o, const cursor *c, const float *held, BRZ_SHARED floa
         const int k = c->k + (o.along_k ? 0 : r * lines_of(o));
         float x[4];
         BRZ_UNROLL
-        for (int i = 0; i < o.width; i++)
-            x[i] = value_of(o.type, held + r * o.width, i);
+        for (int i = 0; i < o.width; i++) x[i] = value_of(o.type, held + r * o.width, i);
         BRZ_SHARED float *to = stage + stage_row(o.tile, k) + outer;
         if (o.width == 4 && !o.along_k) {
             const float4 run = {x[0], x[1], x[2], x[3]};

@@ -11,10 +11,8 @@ BRZ_KERNEL(THREADS) map_direct(BRZ_PARAMETERS) {
 
     float x[BATCH] = {0.0f};
 #if LOADS
-    brz_coord from = at;
     BRZ_UNROLL
-    for (int i = 0; i < BATCH; i += WIDTH, from.i[BRZ_COL] += LANES * WIDTH)
-        brz_load_src(args, from, x + i);
+    for (int i = 0; i < BATCH; i += WIDTH) brz_load_src(args, brz_moved(at, 0, i * LANES), x + i);
 #endif
     brz_epilogue(args, at, x);
 }

@@ -20,11 +20,9 @@ BRZ_KERNEL(THREADS) map_transpose(BRZ_PARAMETERS) {
     float held[READS][4];
     BRZ_UNROLL
     for (int r = 0; r < READS; r++) {
-        brz_coord at = corner;
-        at.i[BRZ_ROW] += row;
-        at.i[BRZ_COL] += col + r * lines;
+        const brz_coord at = brz_moved(corner, row, col + r * lines);
         held[r][0] = held[r][1] = held[r][2] = held[r][3] = 0.0f;
-        if (at.i[BRZ_ROW] < rows && at.i[BRZ_COL] < cols)
+        if (brz_run_is_inside(args, at, 1))
             read_bits(SRC_TYPE, args->src, brz_offset_src(args, at), SRC_WIDTH, held[r]);
     }
     BRZ_UNROLL
@@ -42,9 +40,6 @@ BRZ_KERNEL(THREADS) map_transpose(BRZ_PARAMETERS) {
         float x[WIDTH];
         BRZ_UNROLL
         for (int i = 0; i < WIDTH; i++) x[i] = tile[index / TILE * PITCH + index % TILE + i];
-        brz_coord at = corner;
-        at.i[BRZ_ROW] += index / TILE;
-        at.i[BRZ_COL] += index % TILE;
-        brz_epilogue(args, at, x);
+        brz_epilogue(args, brz_moved(corner, index / TILE, index % TILE), x);
     }
 }

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Runs ctest, then lists what could not be tested, which ctest hides when the rest of a test passes.
+#
+# Usage: run-tests.sh BUILD [CTEST OPTIONS]
+set -uo pipefail
+build=${1:?usage: run-tests.sh BUILD [CTEST OPTIONS]}
+shift
+
+(cd "$build" && ctest --output-on-failure --no-tests=error "$@")
+status=$?
+skips=$(grep -as '^SKIPPED' "$build/Testing/Temporary/LastTest.log" | sort -u)
+if [[ -n $skips ]]; then printf '\nNot tested on this machine:\n%s\n' "$skips"; fi
+exit "$status"

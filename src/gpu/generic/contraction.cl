@@ -200,9 +200,10 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) contraction(BRZ_PARAMETERS) {
         BRZ_SHARED float *b_stage = b_stages + stage * STAGE(TILE_N);
         stash(a, &at_a, held_a, a_stage);
         stash(b, &at_b, held_b, b_stage);
-        brz_barrier();
+        // Before the barrier, or compilers put the loads off until the multiplying is nearly done.
         fetch(a, &at_a, left - TILE_K, held_a);
         fetch(b, &at_b, left - TILE_K, held_b);
+        brz_barrier();
         multiply(a_stage + row, b_stage + col, sums);
     }
     finish(args, &w, row, col, sums);

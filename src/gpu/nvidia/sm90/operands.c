@@ -1,0 +1,95 @@
+#include "gpu/nvidia/sm90/operands.h"
+
+#include <string.h>
+
+#include "jit/access.h"
+
+#define MAX_STRIDE_BYTES ((int64_t)1 << 40)
+
+static bool allows(brz_math math, brz_dtype dtype) {
+    return math == BRZ_MATH_ANY || math == (dtype == BRZ_F16 ? BRZ_MATH_F16 : BRZ_MATH_BF16);
+}
+
+brz_dtype brz_sm90_input_type(const brz_contraction *problem) {
+    const brz_dtype a = problem->a.dtype, b = problem->b.dtype;
+    if (a != BRZ_F32 && b != BRZ_F32) return a == b ? a : BRZ_F32; // tf32 holds both exactly
+    if (problem->math == BRZ_MATH_STRICT) return 0;
+    const brz_dtype narrower = a == BRZ_F32 ? b : a;
+    return narrower != BRZ_F32 && allows(problem->math, narrower) ? narrower : BRZ_F32;
+}
+
+// All batch axes share the map's third coordinate, in steps of their strides' greatest common
+// divisor. Returns that step, or 0 if the view broadcasts along them all.
+static int64_t batch_step(const brz_space *space, const brz_view *view, int64_t *count) {
+    int64_t step = 0, last = 0;
+    for (int axis = 0; axis < space->rank - 2; axis++) {
+        last += view->strides[axis] * (space->dims[axis] - 1);
+        for (int64_t other = view->strides[axis]; other;) {
+            const int64_t rest = step % other;
+            step = other;
+            other = rest;
+        }
+    }
+    *count = step ? last / step + 1 : 1;
+    return step;
+}
+
+static bool map_axes(const brz_contraction *problem, const brz_view *view, int inner, int outer,
+                     brz_sm90_matrices *matrices) {
+    const brz_space *space = &problem->chain.space;
+    const int64_t bytes = brz_dtype_bytes(view->dtype);
+    *matrices =
+        (brz_sm90_matrices){.view = *view,
+                            .inner_size = inner == BRZ_AXIS_K ? problem->k : space->dims[inner],
+                            .outer_size = outer == BRZ_AXIS_K ? problem->k : space->dims[outer],
+                            .pitch = view->strides[outer],
+                            .transposed = outer == BRZ_AXIS_K};
+    // The stride of an axis of size 1 is never used, and may be anything.
+    if (matrices->outer_size == 1) matrices->pitch = brz_round_up(matrices->inner_size, 16);
+    matrices->view.strides[outer] = matrices->pitch;
+
+    int64_t batch_count;
+    const int64_t step = batch_step(space, view, &batch_count);
+    return !view->block_count && (view->strides[inner] == 1 || matrices->inner_size == 1) &&
+           matrices->pitch >= matrices->inner_size &&
+           brz_view_row_alignment(&matrices->view, inner) == 16 && batch_count <= INT32_MAX &&
+           brz_greater(matrices->pitch, step) * bytes < MAX_STRIDE_BYTES;
+}
+
+bool brz_sm90_map_input(const brz_contraction *problem, const brz_view *view, int outer_axis,
+                        brz_sm90_matrices *matrices) {
+    if (view->dtype != brz_sm90_input_type(problem)) return false;
+    return map_axes(problem, view, BRZ_AXIS_K, outer_axis, matrices) ||
+           (view->dtype != BRZ_F32 && map_axes(problem, view, outer_axis, BRZ_AXIS_K, matrices));
+}
+
+bool brz_sm90_map_output(const brz_contraction *problem, const brz_view *view,
+                         brz_sm90_matrices *matrices) {
+    return brz_dtype_bytes(view->dtype) == 2 &&
+           map_axes(problem, view, brz_axis_n(problem), brz_axis_m(problem), matrices);
+}
+
+void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *space,
+                       const brz_sm90_matrices *matrices, int box_rows) {
+    const brz_view *view = &matrices->view;
+    const int64_t bytes = brz_dtype_bytes(view->dtype);
+    int64_t batch_count;
+    const int64_t step = batch_step(space, view, &batch_count);
+    const brz_tile_map map = {.dtype = view->dtype,
+                              .as_tf32 = view->dtype == BRZ_F32,
+                              .rank = 3,
+                              .dims = {(uint64_t)matrices->inner_size,
+                                       (uint64_t)matrices->outer_size, (uint64_t)batch_count},
+                              .stride_bytes = {0, (uint64_t)(matrices->pitch * bytes),
+                                               (uint64_t)((step ? step : matrices->pitch) * bytes)},
+                              .box = {(uint32_t)(128 / bytes), (uint32_t)box_rows, 1}};
+    char field[32], *suffix = stpcpy(field, name);
+    stpcpy(suffix, "_map");
+    brz_pass_tile_map(recipe, field, view->place, &map);
+
+    brz_view batches = {0};
+    for (int axis = 0; step && axis < space->rank - 2; axis++)
+        batches.strides[axis] = view->strides[axis] / step;
+    stpcpy(suffix, "_batch");
+    brz_emit_offset(recipe, field, space, &batches);
+}

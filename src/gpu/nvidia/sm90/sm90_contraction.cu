@@ -1,0 +1,100 @@
+// A persistent, warp-specialised contraction for Hopper.
+//
+// One producer thread streams TILE_M x TILE_K of A and TILE_N x TILE_K of B into a ring of stages,
+// each with a `full` and an `empty` barrier. CONSUMERS warpgroups multiply from it. Two of them
+// either share each tile (COOPERATIVE) or take tiles in turn, handing the tensor cores over through
+// a named barrier, so that each one's epilogue runs under the other's main loop.
+//
+// The kernel may start before the previous one in its stream has ended. It touches no global memory
+// until then, except to warm L2.
+#define THREADS (CONSUMERS == 1 ? 160 : 384) // registers can be traded only by whole warpgroups
+
+enum { TURN_BARRIER = 1, WARPGROUP_BARRIER = 3 }; // two of each
+
+BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_work &work, int warp) {
+    const int warpgroup = warp / 4, turn = TURNS > 1 ? warpgroup : 0;
+    const int first_row = TEAM > 1 ? warpgroup * ROW_BLOCKS * 64 : 0;
+    warp_output out = find_output(warp);
+    ring_position ring = {0, 0};
+    if (turn) skip(args, &ring, work.steps);
+    await_previous_kernel();
+
+    for (brz_u32 tile = work.first_tile + turn * work.tile_step; tile < work.tiles;
+         tile += TURNS * work.tile_step) {
+        const brz_coord at = brz_moved(locate_tile(args, work, tile), first_row + warp % 4 * 16, 0);
+        const bool has_rows = at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW);
+        const bool finishes = has_rows && warp % splits_of(args) == work.split_rank;
+        held_columns columns;
+        read_columns(args, at, &columns);
+#if STAGED_TILE
+        if (finishes && is_elected()) {
+            BRZ_UNROLL
+            for (int chunk = 0; chunk < CHUNKS; chunk++)
+                request_operand(args, maps, out, at, chunk, chunk < BUFFERS);
+        }
+#endif
+
+        float sums[ACCUMULATORS];
+        if (TURNS > 1 && tile != work.first_tile) named_sync(TURN_BARRIER + turn, 256);
+        const int last_stage = multiply(args, work, first_row, &ring, sums);
+        if (TURNS > 1 && tile + work.tile_step < work.tiles)
+            named_arrive(TURN_BARRIER + (turn ^ 1), 256);
+        wgmma_wait<0>();
+        BRZ_UNROLL
+        for (int i = 0; i < ACCUMULATORS; i++) pin(&sums[i]);
+        release(args, work, last_stage);
+
+        // After this, no warp reads the last tile's columns, or this tile's stages.
+        if (STAGED_COLUMNS || splits_of(args) > 1) named_sync(WARPGROUP_BARRIER + warpgroup, 128);
+        if (STAGED_COLUMNS) {
+            share_columns(out, columns);
+            named_sync(WARPGROUP_BARRIER + warpgroup, 128);
+        }
+        if (splits_of(args) > 1) gather_splits(args, work, has_rows, finishes, sums);
+        if (finishes) finish_rows(args, maps, &out, at, sums);
+        if (TURNS > 1) skip(args, &ring, work.steps);
+    }
+    if (DST_IS_MAPPED && is_elected()) await_stores<0>();
+}
+
+BRZ_KERNEL_RESIDENT(THREADS, CONSUMERS == 1 ? 2 : 1) sm90_contraction(BRZ_PARAMETERS) {
+    const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    tile_maps maps = {&a_map, &b_map};
+#if DST_IS_MAPPED
+    maps.dst = &dst_map;
+#endif
+#if STAGED_TILE
+    maps.operand = &operand_map;
+#endif
+    const int warp = warp_index(), thread = brz_thread();
+    let_next_kernel_start();
+    if (warp == 4 * CONSUMERS && is_elected()) {
+        map_prefetch(maps.a);
+        map_prefetch(maps.b);
+        if (DST_IS_MAPPED) map_prefetch(maps.dst);
+        if (STAGED_TILE) map_prefetch(maps.operand);
+    }
+    if (thread < MAX_STAGES) {
+        barrier_init(full_barrier(thread), 1);
+        barrier_init(empty_barrier(thread), 4 * TEAM * (int)args->sharers);
+    }
+    if (STAGED_TILE && thread < 4 * CONSUMERS * BUFFERS) barrier_init(operand_barrier(thread), 1);
+    barrier_publish();
+    const block_work work = find_work(args);
+    brz_barrier();
+    if (args->sharers > 1) cluster_meet();
+
+    if (warp >= 4 * CONSUMERS) {
+        if (CONSUMERS > 1)
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(504 - 2 * REGISTERS));
+        if (warp == 4 * CONSUMERS && is_elected()) produce(args, maps, work);
+        __syncwarp();
+        if (splits_of(args) > 1) cluster_sync(); // the one in gather_splits
+    } else {
+        if (CONSUMERS > 1) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+        consume(args, maps, work, warp);
+        __syncwarp();
+    }
+    // A block's shared memory must outlive the others' reads of it.
+    if (splits_of(args) > 1) cluster_meet();
+}

@@ -1,0 +1,37 @@
+// Hopper's tiles: how each divides a block's registers and shared memory, and what it would cost.
+#pragma once
+
+#include "gpu/nvidia/sm90/operands.h"
+#include "jit/injector.h"
+
+enum { BRZ_SM90_MAX_STAGES = 12 };
+
+typedef struct brz_sm90_tile {
+    const char *label;
+    int m, n;
+    int consumers; // warpgroups. With one, two blocks fit on a multiprocessor, and K can be split
+    bool cooperative;
+    int buffers;   // for 16-bit output, in each warp
+    int registers; // of a consumer thread
+    double rate;   // the share of the tensor cores' peak that it sustains
+} brz_sm90_tile;
+
+extern const brz_sm90_tile brz_sm90_tiles[]; // a config's `variant` indexes it
+
+// A tile fitted to a problem's chain.
+typedef struct brz_sm90_fit {
+    brz_injection injection;
+    int instructions;   // of the chain, per value
+    bool rolled;        // the epilogue is a loop over batches
+    bool dst_is_mapped; // the copy engine stores it
+    int buffers;
+    int columns_at, barriers_at, ring_at; // in shared memory
+} brz_sm90_fit;
+
+// False if the tile leaves too few registers for the chain.
+bool brz_sm90_fit_tile(const brz_hw *hw, const brz_tuning *tuning, const brz_contraction *problem,
+                       const brz_sm90_tile *tile, brz_sm90_fit *fit);
+
+// Offers the tile alone, in pairs, and with K split.
+void brz_sm90_offer_tile(const brz_hw *hw, const brz_contraction *problem, int variant,
+                         const brz_sm90_fit *fit, brz_choices *choices);

@@ -3,7 +3,7 @@
 
 enum { EXIT_USAGE = 2 };
 
-__attribute__((weak)) int command_devices(int argc, char **argv);
+int command_devices(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_explain(int argc, char **argv);

@@ -6,7 +6,7 @@
 #include "core/base.h"
 
 static const char usage[] =
-    "usage: brazen devices [--json] [--verbose]\n"
+    "usage: brazen devices [--json] [--verbose] [--runtime=R] [--type=cpu|gpu] [--legacy-init]\n"
     "       brazen check   [--device=D] [--every-config] [--misalign=N] [--no-guards] CASES\n"
     "       brazen bench   [--device=D] [--json] [--misalign=N] CASES\n"
     "       brazen explain [--device=D | --target=T] [--source] CASES\n"

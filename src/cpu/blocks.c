@@ -15,7 +15,7 @@
 #include "cpu/workers.h"
 
 enum {
-    LINE = 64,
+
     TILE_ROWS = BRZ_TILE_FLOATS / BRZ_PANEL / BRZ_STRIP * BRZ_STRIP,
 };
 
@@ -65,7 +65,7 @@ static void prepare_a(const block *work, int64_t k, int depth, brz_product *prod
     product->a = (const char *)packed.at;
     product->a_pitch = packed.pitch * (int64_t)sizeof(float);
     brz_tile_read(&slice, a, packed);
-    if (blocking->form != BRZ_BOTH_PAIRED) return;
+    if (!brz_takes_pairs(blocking->form)) return;
 
     // Back to bf16, in place, with a zero to complete the last pair.
     if (depth % 2)
@@ -86,17 +86,38 @@ static brz_tile panel_at(const block *work, int64_t k, int col) {
     return panel;
 }
 
+static void pack_pairs(const brz_tile *panel, const brz_view *b, float *packed) {
+    const brz_rows rows = {packed, BRZ_PANEL};
+    brz_patch from = {brz_tile_address(panel, b),
+                      BRZ_BF16,
+                      panel->rows,
+                      panel->cols,
+                      2 * b->strides[BRZ_AXIS_K],
+                      2 * b->strides[panel->col_axis]};
+    if (!b->block_count && from.row_step == 2 && from.rows % 2 == 0) { // the pairs exist already
+        panel->kernels->read(
+            &(brz_patch){from.at, BRZ_F32, from.rows / 2, from.cols, 4, from.col_step}, rows);
+        return;
+    }
+    if (b->block_count || from.col_step != 2) {
+        brz_tile_read(panel, b, rows);
+        from = (brz_patch){(char *)packed, BRZ_F32, from.rows, from.cols, 4 * rows.pitch, 4};
+    }
+    panel->kernels->pair_rows(&from, packed);
+}
+
 // Gives the form that the panel then has.
 static brz_product_form prepare_b(const block *work, const brz_tile *panel, brz_product *product) {
     const brz_blocking *blocking = &work->task->blocking;
     const brz_view *b = &work->task->problem.b;
-    const bool by_columns = blocking->form >= BRZ_COLUMNS_F32;
+    const bool by_columns = brz_takes_columns(blocking->form);
     const bool would_overread = !by_columns && !b->block_count && panel->cols % BRZ_MAX_LANES;
     product->cols = panel->cols;
     if (!blocking->packs_b && !would_overread) {
         product->b = brz_tile_address(panel, b);
         product->b_pitch =
             b->strides[by_columns ? panel->col_axis : BRZ_AXIS_K] * brz_dtype_bytes(b->dtype);
+        product->lead = (uintptr_t)blocking->lead;
         return blocking->form;
     }
     product->b = (const char *)work->packed_b;
@@ -104,55 +125,71 @@ static brz_product_form prepare_b(const block *work, const brz_tile *panel, brz_
     // What lies past the last column is multiplied too, and stray subnormals there would be slow.
     if (panel->cols % BRZ_MAX_LANES)
         memset(work->packed_b, 0, (size_t)(panel->rows * product->b_pitch));
+    if (blocking->form == BRZ_BOTH_PAIRED) {
+        pack_pairs(panel, b, work->packed_b);
+        return BRZ_BOTH_PAIRED;
+    }
     brz_tile_read(panel, b, (brz_rows){work->packed_b, BRZ_PANEL});
-    if (blocking->form != BRZ_BOTH_PAIRED) return BRZ_ROWS_F32;
-    panel->kernels->pair_rows(work->packed_b, panel->rows);
-    return BRZ_BOTH_PAIRED;
+    return BRZ_ROWS_F32;
 }
 
-// The address of the panel that follows this one, or 0.
-static uintptr_t next_panel(const block *work, int64_t k, int col) {
+// Makes the strips prefetch the panel that follows this one, if it lies in one piece.
+static void aim_ahead(const block *work, int64_t k, int col, brz_product *product) {
+    const brz_contraction *problem = &work->task->problem;
+    const int64_t strips = brz_ceil_div(work->result.rows, BRZ_STRIP);
+    product->ahead = (uintptr_t)product->b;
     col += BRZ_PANEL;
     if (col >= work->result.cols) k += work->task->blocking.k, col = 0;
-    if (k >= work->task->problem.k) return 0;
-    const brz_tile panel = panel_at(work, k, col);
-    return (uintptr_t)brz_tile_address(&panel, &work->task->problem.b);
+    if (strips == 1 || k >= problem->k || !problem->b.block_count) return;
+
+    const brz_tile next = panel_at(work, k, col);
+    const int64_t bytes_per_k = BRZ_PANEL * (int64_t)brz_dtype_bytes(problem->b.dtype);
+    product->ahead = (uintptr_t)brz_tile_address(&next, &problem->b);
+    product->ahead_step = (uintptr_t)brz_lesser(
+        BRZ_LINE, brz_ceil_div(next.rows * bytes_per_k, strips * product->depth));
+}
+
+// Adds a slice of k to the tile's sums. The last slice hides the wait for what the chain touches.
+static void multiply_tile(const brz_tile *tile, const brz_chain *due, brz_product_form form,
+                          brz_product *product) {
+    brz_tile strip = *tile;
+    for (int row = 0; row < tile->rows; row += BRZ_STRIP) {
+        strip.rows = product->rows = (int)brz_lesser(BRZ_STRIP, tile->rows - row);
+        for (int i = 0; due && i < due->view_count; i++) brz_tile_prefetch(&strip, &due->views[i]);
+        tile->kernels->multiply[form](product);
+        strip.at[strip.row_axis] += BRZ_STRIP;
+        product->a += product->rows * product->a_pitch;
+        if (product->earlier) product->earlier += (int64_t)product->rows * BRZ_PANEL;
+        product->c.at += product->rows * product->c.pitch;
+        product->ahead += product->ahead_step * (uintptr_t)product->depth;
+    }
 }
 
 static void multiply_panel(const block *work, int64_t k, int col, brz_product product) {
     const brz_contraction *problem = &work->task->problem;
     const brz_tile panel = panel_at(work, k, col);
     const brz_product_form form = prepare_b(work, &panel, &product);
-    const bool is_sliced = problem->k > work->task->blocking.k,
-               is_last = k + panel.rows == problem->k;
-    product.depth = form == BRZ_BOTH_PAIRED ? (panel.rows + 1) / 2 : panel.rows;
-    product.accumulates = k > 0;
+    const brz_chain *due = k + panel.rows == problem->k ? &problem->chain : NULL;
+    product.depth = brz_takes_pairs(form) ? (panel.rows + 1) / 2 : panel.rows;
 
-    const int rows = work->result.rows;
-    const uintptr_t next = next_panel(work, k, col);
-    const int64_t strips = brz_ceil_div(rows, BRZ_STRIP);
-    product.ahead = next ? next : (uintptr_t)product.b;
-    product.ahead_step = next && problem->b.block_count
-                             ? (uintptr_t)brz_lesser(LINE, brz_ceil_div(product.b_pitch, strips))
-                             : 0;
+    aim_ahead(work, k, col, &product);
 
-    alignas(LINE) float buffer[BRZ_TILE_FLOATS], tile_sums[BRZ_TILE_FLOATS];
-    const char *const a = product.a;
+    alignas(BRZ_LINE) float tile_sums[BRZ_TILE_FLOATS];
+    // With no steps, the micro-kernel may store to the destination itself.
+    const bool is_bare = due && !due->step_count && panel.cols % BRZ_MAX_LANES == 0;
+    const int64_t rows = work->result.rows;
     brz_tile tile = work->result;
     tile.at[tile.col_axis] += col;
     tile.cols = panel.cols;
-    for (int top = 0; top < rows; top += TILE_ROWS, tile.at[tile.row_axis] += TILE_ROWS) {
+    for (int64_t top = 0; top < rows; top += TILE_ROWS, tile.at[tile.row_axis] += TILE_ROWS) {
+        const brz_rows sums = {due && !k ? tile_sums : work->sums + col * rows + top * BRZ_PANEL,
+                               BRZ_PANEL};
         tile.rows = (int)brz_lesser(TILE_ROWS, rows - top);
-        float *sums =
-            is_sliced ? work->sums + (int64_t)col * rows + (int64_t)top * BRZ_PANEL : tile_sums;
-        for (int64_t row = 0; row < tile.rows; row += BRZ_STRIP) {
-            product.a = a + (top + row) * product.a_pitch;
-            product.c = (brz_rows){sums + row * BRZ_PANEL, BRZ_PANEL};
-            product.rows = (int)brz_lesser(BRZ_STRIP, tile.rows - row);
-            tile.kernels->multiply[form](&product);
-            product.ahead += product.ahead_step * (uintptr_t)product.depth;
-        }
-        if (is_last) brz_tile_finish(&tile, &problem->chain, (brz_rows){sums, BRZ_PANEL}, buffer);
+        const brz_rows dst = is_bare ? brz_tile_in_place(&tile, &due->views[0]) : (brz_rows){0};
+        product.earlier = k ? sums.at : NULL;
+        product.c = dst.at ? dst : sums;
+        multiply_tile(&tile, due, form, &product);
+        if (due && !dst.at) brz_tile_finish(&tile, due, sums, sums);
     }
 }
 

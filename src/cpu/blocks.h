@@ -9,6 +9,7 @@ typedef struct brz_blocking {
     bool packs_a, packs_b; // else the micro-kernel reads the operand where it lies
     int m, n, k;           // a block's sizes: whole strips, whole panels, and an even depth
     int workers;
+    int64_t lead; // of the micro-kernel's prefetches, where it reads b in place
 } brz_blocking;
 
 typedef struct brz_blocks_task {

@@ -6,12 +6,14 @@
 #include "cpu/blocks.h"
 #include "cpu/cpu.h"
 #include "cpu/workers.h"
+#include "plan/axes.h"
 
 enum {
     FEW_ROWS = 18,     // up to here, packing b would cost more than it saves
-    FEW_COLUMNS = 4,   // up to here, a vector of columns would be mostly empty
+    FEW_DOT_ROWS = 12, // likewise, where b is then read by columns
+    FEW_COLUMNS = 8,   // up to here, vectors of columns would be half empty: the operands swap
     SHORTEST_DOT = 32, // below this, adding up the lanes costs more than the products
-    NEAR_ROWS = 1024,  // bytes between rows of b that the caches still keep apart
+    NEAR_ROWS = 1024,  // bytes between rows of b that still spread over the cache's sets
     UNITS_PER_WORKER = 4,
 };
 
@@ -53,8 +55,8 @@ static brz_blocking choose_form(const brz_hw *hw, const brz_contraction *p) {
                      : b->dtype == BRZ_BF16 ? 2
                                             : -1;
     const bool few_rows = brz_size_m(p) <= FEW_ROWS;
-    const bool by_columns = is_contiguous(b, BRZ_AXIS_K) && p->k >= SHORTEST_DOT &&
-                            (few_rows || brz_size_n(p) <= FEW_COLUMNS);
+    const bool by_columns =
+        is_contiguous(b, BRZ_AXIS_K) && p->k >= SHORTEST_DOT && brz_size_m(p) <= FEW_DOT_ROWS;
     const bool by_rows = is_in_panels(p, false) || is_contiguous(b, brz_axis_n(p));
     const bool is_near = b->dtype == BRZ_F32 && b->strides[BRZ_AXIS_K] * 4 <= NEAR_ROWS;
     const bool both_bf16 = has_dot_of_pairs(hw) && a->dtype == BRZ_BF16 && b->dtype == BRZ_BF16;
@@ -63,13 +65,14 @@ static brz_blocking choose_form(const brz_hw *hw, const brz_contraction *p) {
     if (has_dot_of_pairs(hw) && is_in_panels(p, true))
         blocking.form = both_bf16 ? BRZ_BOTH_PAIRED : BRZ_ROWS_PAIRED;
     else if (type >= 0 && by_columns)
-        blocking.form = (brz_product_form)(BRZ_COLUMNS_F32 + type);
+        blocking.form = both_bf16 && p->k % 2 == 0 ? BRZ_COLUMNS_PAIRED
+                                                   : (brz_product_form)(BRZ_COLUMNS_F32 + type);
     else if (type >= 0 && by_rows && (few_rows || is_near))
         blocking.form = (brz_product_form)(BRZ_ROWS_F32 + type);
     else
         blocking.packs_b = true;
 
-    const bool a_fits = blocking.form == BRZ_BOTH_PAIRED ? p->k % 2 == 0 : a->dtype == BRZ_F32;
+    const bool a_fits = brz_takes_pairs(blocking.form) ? p->k % 2 == 0 : a->dtype == BRZ_F32;
     blocking.packs_a = !a_fits || !is_contiguous(a, BRZ_AXIS_K);
     return blocking;
 }
@@ -79,56 +82,90 @@ static int part_of(int64_t size, int64_t parts, int grain) {
     return (int)brz_round_up(brz_ceil_div(size, parts), grain);
 }
 
-static brz_blocking choose_blocking(const brz_hw *hw, const brz_contraction *p) {
-    brz_blocking b = choose_form(hw, p);
-    const int64_t m = brz_size_m(p), n = brz_size_n(p), batch = brz_size_batch(p);
-    int most_m = 192, most_n = 512, most_k = 512;
+// The largest block that suits the way b is read.
+static void limit_block(const brz_hw *hw, const brz_contraction *p, brz_blocking *b) {
+    const bool streams_b = !b->packs_b && brz_size_m(p) <= FEW_ROWS; // so memory sets the pace
+    b->m = b->packs_b ? 384 : 192;
+    b->n = 512;
+    if (brz_takes_columns(b->form)) {
+        b->k = 4096;
+        b->lead = 512;
+    } else if (streams_b && !p->b.block_count && brz_size_n(p) > NEAR_ROWS / 4) {
+        b->k = 32; // a few long rows, which the hardware can prefetch
+        b->n = 4096;
+        b->lead = 256;
+    } else {
+        // A panel takes an eighth of L2: the next one and the rows of a must fit beside it.
+        const int64_t depth = hw->cache_bytes[1] / 8 / BRZ_PANEL / (int64_t)sizeof(float);
+        b->k = (int)brz_lesser(1024, brz_greater(256, depth)) * (brz_takes_pairs(b->form) ? 2 : 1);
+        b->lead = streams_b && p->b.block_count ? 4096 : 0;
+    }
+}
 
-    b.k = part_of(p->k, brz_ceil_div(p->k, most_k), most_k < 16 ? 2 : 16);
-    b.workers =
-        brz_workers_for(hw, (double)batch * (double)(m + 4) * (double)n * (double)p->k / 32);
-    int64_t down = brz_ceil_div(m, most_m), across = brz_ceil_div(n, most_n);
-    for (;;) {
+// Evens the blocks out, then cuts them smaller until the workers get equal shares.
+static brz_blocking choose_blocking(const brz_hw *hw, const brz_contraction *p) {
+    const int64_t m = brz_size_m(p), n = brz_size_n(p), batch = brz_size_batch(p);
+    brz_blocking b = choose_form(hw, p);
+    limit_block(hw, p, &b);
+    b.k = part_of(p->k, brz_ceil_div(p->k, b.k), BRZ_MAX_LANES);
+    // 32 products a cycle, and reading b costs as much as a strip's worth.
+    const double cycles = (double)batch * (double)(m + BRZ_STRIP) * (double)n * (double)p->k / 32;
+    b.workers = brz_workers_for(hw, cycles);
+
+    for (int64_t down = brz_ceil_div(m, b.m), across = brz_ceil_div(n, b.n);;) {
         b.m = part_of(m, down, BRZ_STRIP);
         b.n = part_of(n, across, BRZ_PANEL);
         const int64_t units = batch * brz_ceil_div(m, b.m) * brz_ceil_div(n, b.n);
-        if (units % b.workers == 0 || units >= (int64_t)UNITS_PER_WORKER * b.workers) break;
-        if (b.n > BRZ_PANEL && (b.n >= b.m || b.m == BRZ_STRIP))
-            across++;
-        else if (b.m > BRZ_STRIP)
-            down++;
-        else {
+        const bool is_smallest = b.m == BRZ_STRIP && b.n == BRZ_PANEL;
+        if (is_smallest || units % b.workers == 0 || units / b.workers >= UNITS_PER_WORKER) {
             b.workers = (int)brz_lesser(b.workers, units);
-            break;
+            return b;
         }
+        if (b.n > BRZ_PANEL && b.n >= b.m)
+            across++;
+        else
+            down++;
     }
-    return b;
+}
+
+// Copies the problem. One of few columns becomes one of few rows, since (a b)^T = b^T a^T.
+static void orient(const brz_contraction *from, brz_contraction *to) {
+    const bool swaps = brz_size_n(from) <= FEW_COLUMNS && brz_size_m(from) > brz_size_n(from);
+    to->k = from->k;
+    to->math = from->math;
+    to->a = swaps ? from->b : from->a;
+    to->b = swaps ? from->a : from->b;
+    brz_chain_copy(&to->chain, &from->chain);
+    if (!swaps) return;
+
+    const int m = brz_axis_m(from), n = brz_axis_n(from);
+    int order[BRZ_MAX_RANK];
+    for (int axis = 0; axis <= n; axis++) order[axis] = axis < m ? axis : m + n - axis;
+    brz_axes axes;
+    brz_axes_init(&axes, &to->chain, &to->a, &to->b);
+    brz_axes_select(&axes, n + 1, order);
 }
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
                    brz_choices *choices) {
     (void)tuning;
-    const brz_blocking b = choose_blocking(hw, problem);
-    const char *kernel = b.form >= BRZ_COLUMNS_F32   ? "dot"
-                         : b.form == BRZ_BOTH_PAIRED ? "pairs"
-                                                     : "outer";
+    brz_contraction oriented;
+    orient(problem, &oriented);
+    const brz_blocking b = choose_blocking(hw, &oriented);
     brz_config config = {.tile_m = b.m, .tile_n = b.n, .tile_k = b.k};
-    snprintf(config.label, sizeof config.label, "%dx%dx%d %s%s%s", b.m, b.n, b.k, kernel,
+    snprintf(config.label, sizeof config.label, "%dx%dx%d %s%s%s%s", b.m, b.n, b.k,
+             brz_takes_columns(b.form) ? "dot" : "outer", brz_takes_pairs(b.form) ? " pairs" : "",
              b.packs_a ? " pack-a" : "", b.packs_b ? " pack-b" : "");
     brz_offer(choices, &config);
 }
 
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {
     (void)config;
-    const brz_contraction *p = problem;
     brz_blocks_task *task = malloc(sizeof *task);
     if (!task) return brz_out_of_memory();
+    orient(problem, &task->problem);
     task->kernels = brz_cpu_kernels_for(plan->device->hw.isa);
-    task->blocking = choose_blocking(&plan->device->hw, p);
-    task->problem.k = p->k;
-    task->problem.a = p->a;
-    task->problem.b = p->b;
-    brz_chain_copy(&task->problem.chain, &p->chain);
+    task->blocking = choose_blocking(&plan->device->hw, &task->problem);
     task->scratch = brz_plan_scratch(plan, brz_blocks_scratch_bytes(task));
     return brz_plan_add(plan, (brz_task){.run = brz_blocks_run, .state = task});
 }

@@ -8,6 +8,7 @@ enum {
     BRZ_PANEL = 64, // columns of weights that are multiplied at a time
     BRZ_STRIP = 6,  // rows of the source, likewise
     BRZ_MAX_LANES = 16,
+    BRZ_LINE = 64, // bytes in a cache line
 };
 
 // Moves 16-bit elements through the upper half of a float, unchanged.
@@ -34,15 +35,17 @@ typedef struct brz_step_job {
     float alpha, beta;
 } brz_step_job;
 
-// c (+)= a b, for one strip and one panel. Each row of c has room for a whole panel.
+// c = earlier + a b, for one strip and one panel. Rows of c have room for whole BRZ_MAX_LANES.
 typedef struct brz_product {
     const char *a, *b;
     int64_t a_pitch, b_pitch; // in bytes
     brz_rows c;
+    const float *earlier; // with a pitch of BRZ_PANEL; NULL: zero
     int rows, cols, depth;
-    bool accumulates;
-    // Prefetched meanwhile, a step for each k. It need not be a valid address.
-    uintptr_t ahead, ahead_step;
+
+    // Prefetches, which need not be valid addresses. Each load of b fetches the line `lead` bytes
+    // on into L1; each step of k fetches `ahead` into L2, and moves it on.
+    uintptr_t lead, ahead, ahead_step;
 } brz_product;
 
 // How a product's operands are stored. Unless noted, `a` has rows of f32.
@@ -55,16 +58,22 @@ typedef enum brz_product_form {
     BRZ_COLUMNS_F32, // b has a row for each column, so results are dot products
     BRZ_COLUMNS_F16,
     BRZ_COLUMNS_BF16,
+    BRZ_COLUMNS_PAIRED, // `a` is bf16 too, and `depth` counts pairs
     BRZ_PRODUCT_FORMS,
 } brz_product_form;
+
+static inline bool brz_takes_columns(brz_product_form form) { return form >= BRZ_COLUMNS_F32; }
+static inline bool brz_takes_pairs(brz_product_form form) {
+    return form == BRZ_BOTH_PAIRED || form == BRZ_COLUMNS_PAIRED;
+}
 
 typedef struct brz_cpu_kernels {
     void (*read)(const brz_patch *from, brz_rows to);
     void (*write)(const brz_patch *to, brz_rows from);
     void (*step)(brz_algorithm algorithm, const brz_step_job *job);
     void (*multiply[BRZ_PRODUCT_FORMS])(const brz_product *product);
-    // Turns a dense panel of bf16 values held as floats into paired rows, in place.
-    void (*pair_rows)(float *panel, int depth);
+    // Makes a panel of paired rows from rows of bf16, or in place from a panel of them as floats.
+    void (*pair_rows)(const brz_patch *from, float *panel);
 } brz_cpu_kernels;
 
 extern const brz_cpu_kernels brz_kernels_portable, brz_kernels_avx2, brz_kernels_avx512;

@@ -5,19 +5,19 @@
 #include "plan/map.h"
 
 #include <stdalign.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
 #include "cpu/tile.h"
 #include "cpu/workers.h"
 
-enum { SHORTEST_RUN = 4, TRANSPOSED_ROWS = 32 };
+enum { SHORTEST_RUN = 4 }; // a block smaller than this does not make its axis worth following
 
 typedef struct map_task {
     const brz_cpu_kernels *kernels;
     int workers;
     int row_axis, col_axis;
+    const brz_view *crossing; // the input that is transposed, if any
     int64_t units;
     int64_t extents[BRZ_MAX_RANK], counts[BRZ_MAX_RANK]; // of tiles, along each axis
     brz_map map;
@@ -28,13 +28,10 @@ typedef struct map_run {
     const brz_ref *args;
 } map_run;
 
-static void run_tile(const void *context, int worker, int64_t unit) {
-    (void)worker;
-    const map_run *run = context;
+static brz_tile locate(const map_run *run, int64_t unit) {
     const map_task *task = run->task;
     const brz_map *map = &task->map;
     const brz_space *space = &map->chain.space;
-
     brz_tile tile = {.kernels = task->kernels,
                      .args = run->args,
                      .rank = space->rank,
@@ -48,12 +45,30 @@ static void run_tile(const void *context, int worker, int64_t unit) {
         if (axis == tile.row_axis) tile.rows = extent;
         if (axis == tile.col_axis) tile.cols = extent;
     }
+    return tile;
+}
 
+static void run_tile(const void *context, int worker, int64_t unit) {
+    (void)worker;
+    const map_run *run = context;
+    const brz_map *map = &run->task->map;
+    const brz_tile tile = locate(run, unit);
+    if (run->task->crossing && unit + 1 < run->task->units) { // too many streams for the hardware
+        const brz_tile next = locate(run, unit + 1);
+        brz_tile_prefetch(&next, run->task->crossing);
+    }
+
+    const bool is_copy = map->has_src && !map->chain.step_count;
+    const brz_rows dst = is_copy ? brz_tile_in_place(&tile, &map->chain.views[0]) : (brz_rows){0};
+    if (dst.at) {
+        brz_tile_read(&tile, &map->src, dst);
+        return;
+    }
     static float zeros[BRZ_TILE_FLOATS];
-    alignas(64) float buffer[BRZ_TILE_FLOATS];
+    alignas(BRZ_LINE) float buffer[BRZ_TILE_FLOATS], room[BRZ_TILE_FLOATS];
     const brz_rows values =
         map->has_src ? brz_tile_fetch(&tile, &map->src, buffer) : (brz_rows){zeros, 0};
-    brz_tile_finish(&tile, &map->chain, values, buffer);
+    brz_tile_finish(&tile, &map->chain, values, (brz_rows){room, tile.cols});
 }
 
 static brz_status run_map(const void *state, brz_stream *stream, const brz_ref *args) {
@@ -77,15 +92,15 @@ static int fastest_axis(const brz_space *space, const brz_view *view, int except
     return fastest;
 }
 
-// The fastest axis of the first view that moves along `col_axis` but is faster along another.
-static int crossing_axis(const brz_map *map, int col_axis) {
+// The first view that moves along `col_axis` but is faster along another.
+static const brz_view *crossing_view(const brz_map *map, int col_axis) {
     const brz_chain *chain = &map->chain;
     for (int i = !map->has_src; i < chain->view_count; i++) {
         const brz_view *view = i ? &chain->views[i] : &map->src;
         const int axis = fastest_axis(&chain->space, view, -1);
-        if (axis >= 0 && axis != col_axis && brz_view_run(view, col_axis).step) return axis;
+        if (axis >= 0 && axis != col_axis && brz_view_run(view, col_axis).step) return view;
     }
-    return -1;
+    return NULL;
 }
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
@@ -101,13 +116,14 @@ static void cut_into_tiles(map_task *task) {
 
     int col_axis = fastest_axis(space, dst, -1);
     if (col_axis < 0) col_axis = last;
-    const int crossing = crossing_axis(&task->map, col_axis);
-    int row_axis = crossing >= 0 ? crossing : fastest_axis(space, dst, col_axis);
+    const brz_view *crossing = task->crossing = crossing_view(&task->map, col_axis);
+    int row_axis = fastest_axis(space, crossing ? crossing : dst, col_axis);
     if (row_axis < 0) row_axis = col_axis == last ? last - 1 : last;
 
-    int64_t widest = crossing >= 0 ? BRZ_TILE_FLOATS / TRANSPOSED_ROWS : BRZ_TILE_FLOATS;
-    if (space->dims[row_axis] < TRANSPOSED_ROWS && crossing >= 0)
-        widest = BRZ_TILE_FLOATS / space->dims[row_axis] / BRZ_MAX_LANES * BRZ_MAX_LANES;
+    // A transposed input is read a cache line at a time.
+    const int64_t line = crossing ? BRZ_LINE / brz_dtype_bytes(crossing->dtype) : 1;
+    const int64_t widest =
+        BRZ_TILE_FLOATS / brz_lesser(line, space->dims[row_axis]) / BRZ_MAX_LANES * BRZ_MAX_LANES;
     const int64_t cols = brz_lesser(space->dims[col_axis], widest);
     int64_t rows = BRZ_TILE_FLOATS / cols;
     if (rows > BRZ_MAX_LANES) rows -= rows % BRZ_MAX_LANES;
@@ -141,13 +157,14 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     task->map.origin_axis = map->origin_axis;
     task->map.origin = map->origin;
     brz_chain_copy(&task->map.chain, &map->chain);
+    cut_into_tiles(task);
+
     brz_view *dst = &task->map.chain.views[0];
     if (map->has_src && !map->chain.step_count && map->src.dtype == dst->dtype)
         task->map.src.dtype = dst->dtype = carrier(dst->dtype);
 
     const double values = (double)brz_space_count(&map->chain.space);
     task->workers = brz_workers_for(hw, values * (1 + map->chain.step_count) / 4);
-    cut_into_tiles(task);
     return brz_plan_add(plan, (brz_task){.run = run_map, .state = task});
 }
 

@@ -34,6 +34,18 @@ char *brz_tile_address(const brz_tile *tile, const brz_view *view) {
     return (char *)brz_place_address(view->place, tile->args) + offset * element_bytes(view);
 }
 
+void brz_tile_prefetch(const brz_tile *tile, const brz_view *view) {
+    const int64_t down = view->strides[tile->row_axis], across = view->strides[tile->col_axis];
+    if (view->block_count || !down || !across || (down != 1 && across != 1)) return;
+    const int64_t size = element_bytes(view), step = (across == 1 ? down : across) * size;
+    const int64_t lines = across == 1 ? tile->rows : tile->cols;
+    const int64_t length = (across == 1 ? tile->cols : tile->rows) * size;
+    const char *corner = brz_tile_address(tile, view);
+    for (int64_t line = 0; line < lines; line++)
+        for (int64_t at = 0; at < length; at += BRZ_LINE)
+            __builtin_prefetch(corner + line * step + at, 0, 2);
+}
+
 // Cuts the tile at the edges of the view's blocks.
 static void move_patches(const brz_tile *tile, const brz_view *view, brz_rows floats,
                          void (*move)(const brz_patch *, brz_rows)) {
@@ -66,8 +78,7 @@ void brz_tile_write(const brz_tile *tile, const brz_view *view, brz_rows from) {
     move_patches(tile, view, from, tile->kernels->write);
 }
 
-// The tile in the view's own memory, or a NULL address if that is not rows of floats.
-static brz_rows in_place(const brz_tile *tile, const brz_view *view) {
+brz_rows brz_tile_in_place(const brz_tile *tile, const brz_view *view) {
     if (view->dtype != BRZ_F32) return (brz_rows){0};
     const brz_run_of_axis down = brz_view_run(view, tile->row_axis);
     const brz_run_of_axis across = brz_view_run(view, tile->col_axis);
@@ -78,7 +89,7 @@ static brz_rows in_place(const brz_tile *tile, const brz_view *view) {
 }
 
 brz_rows brz_tile_fetch(const brz_tile *tile, const brz_view *view, float buffer[BRZ_TILE_FLOATS]) {
-    brz_rows rows = in_place(tile, view);
+    brz_rows rows = brz_tile_in_place(tile, view);
     if (rows.at) return rows;
     rows = (brz_rows){buffer, tile->cols};
     if (brz_view_run(view, tile->row_axis).step != 0) {
@@ -101,16 +112,9 @@ static void join_rows(brz_step_job *job) {
     job->rows = 1;
 }
 
-void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows values,
-                     float buffer[BRZ_TILE_FLOATS]) {
-    alignas(64) float operand[BRZ_TILE_FLOATS], condition[BRZ_TILE_FLOATS];
+void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows values, brz_rows room) {
+    alignas(BRZ_LINE) float operand[BRZ_TILE_FLOATS], condition[BRZ_TILE_FLOATS];
     const brz_view *views = chain->views;
-    // One row that stands for all would be overwritten by the first row of results.
-    if (values.at == buffer && values.pitch == 0) {
-        values.pitch = tile->cols;
-        for (int i = tile->cols; i < tile->rows * tile->cols; i++)
-            buffer[i] = buffer[i - tile->cols];
-    }
     for (int i = 0; i < chain->step_count; i++) {
         const brz_step *step = &chain->steps[i];
         if (step->algorithm == BRZ_STORE) {
@@ -127,8 +131,9 @@ void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows valu
             job.condition = brz_tile_fetch(tile, &views[step->condition], condition);
 
         // The last step writes straight to the destination if it can.
-        const brz_rows dst = i == chain->step_count - 1 ? in_place(tile, &views[0]) : (brz_rows){0};
-        values = job.out = dst.at ? dst : (brz_rows){buffer, tile->cols};
+        const brz_rows dst =
+            i == chain->step_count - 1 ? brz_tile_in_place(tile, &views[0]) : (brz_rows){0};
+        values = job.out = dst.at ? dst : room;
         join_rows(&job);
         tile->kernels->step(step->algorithm, &job);
         if (dst.at) return;

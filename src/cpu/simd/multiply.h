@@ -16,10 +16,14 @@ REAL_FN brz_dtype dtype_of(brz_product_form form) {
 
 REAL_FN real multiply_add(brz_product_form form, real a, real b, real sum) {
 #ifdef HAS_DOT_OF_PAIRS
-    if (form == BRZ_BOTH_PAIRED) return dot_of_pairs(a, b, sum);
+    if (form == BRZ_BOTH_PAIRED || form == BRZ_COLUMNS_PAIRED) return dot_of_pairs(a, b, sum);
 #endif
     (void)form;
     return real_fma(a, b, sum);
+}
+
+REAL_FN void prefetch(const char *from, uintptr_t lead) {
+    __builtin_prefetch((const void *)((uintptr_t)from + lead));
 }
 
 // Four bytes that may be a pair of bf16, and so must not be taken for a number.
@@ -33,12 +37,13 @@ REAL_FN void outer_block(brz_product_form form, int rows, int vectors, const brz
                          int col) {
     const int size = bytes_of(dtype_of(form));
     const brz_rows c = {p->c.at + col, p->c.pitch};
+    const float *earlier = p->earlier;
     real sums[BRZ_STRIP][MAX_VECTORS];
     BRZ_UNROLL
     for (int r = 0; r < rows; r++) BRZ_UNROLL
     for (int v = 0; v < vectors; v++)
         sums[r][v] =
-            p->accumulates ? load(BRZ_F32, c.at + r * c.pitch + v * LANES, LANES) : real_of(0);
+            earlier ? load(BRZ_F32, earlier + r * BRZ_PANEL + col + v * LANES, LANES) : real_of(0);
 
     const char *b = p->b + col * size;
     uintptr_t ahead = p->ahead;
@@ -48,6 +53,7 @@ REAL_FN void outer_block(brz_product_form form, int rows, int vectors, const brz
         BRZ_UNROLL
         for (int v = 0; v < vectors; v++) {
             weights[v] = load(dtype_of(form), b_row + v * LANES * size, LANES);
+            if (v * LANES * size % BRZ_LINE == 0) prefetch(b_row + v * LANES * size, p->lead);
             if (form == BRZ_ROWS_PAIRED)
                 weights[v] =
                     (real)(k & 1 ? (words)weights[v] & 0xffff0000u : (words)weights[v] << 16);
@@ -78,21 +84,25 @@ REAL_FN void outer_strip(brz_product_form form, int rows, const brz_product *p) 
     if (col < p->cols) outer_block(form, rows, 1, p, col);
 }
 
-REAL_FN void dot_step(brz_dtype dtype, int rows, const char *a, int64_t a_pitch,
+REAL_FN void dot_step(brz_product_form form, int rows, const brz_product *p, const char *a,
                       const char *const b[], int64_t k, int count, real sums[][DOT_COLUMNS]) {
     real weights[DOT_COLUMNS];
     BRZ_UNROLL
-    for (int j = 0; j < DOT_COLUMNS; j++)
-        weights[j] = load(dtype, b[j] + k * bytes_of(dtype), count);
+    for (int j = 0; j < DOT_COLUMNS; j++) {
+        const char *from = b[j] + k * bytes_of(dtype_of(form));
+        weights[j] = load(dtype_of(form), from, count);
+        prefetch(from, p->lead);
+    }
     BRZ_UNROLL
     for (int r = 0; r < rows; r++) {
-        const real x = load(BRZ_F32, a + r * a_pitch + k * 4, count);
+        const real x = load(BRZ_F32, a + r * p->a_pitch + k * 4, count);
         BRZ_UNROLL
-        for (int j = 0; j < DOT_COLUMNS; j++) sums[r][j] = real_fma(x, weights[j], sums[r][j]);
+        for (int j = 0; j < DOT_COLUMNS; j++)
+            sums[r][j] = multiply_add(form, x, weights[j], sums[r][j]);
     }
 }
 
-REAL_FN void dot_block(brz_dtype dtype, int rows, const brz_product *p, int row, int col) {
+REAL_FN void dot_block(brz_product_form form, int rows, const brz_product *p, int row, int col) {
     const char *a = p->a + row * p->a_pitch, *b[DOT_COLUMNS];
     real sums[DOT_ROWS][DOT_COLUMNS];
     BRZ_UNROLL
@@ -103,16 +113,16 @@ REAL_FN void dot_block(brz_dtype dtype, int rows, const brz_product *p, int row,
         for (int r = 0; r < rows; r++) sums[r][j] = real_of(0);
     }
     int k = 0;
-    for (; k + LANES <= p->depth; k += LANES)
-        dot_step(dtype, rows, a, p->a_pitch, b, k, LANES, sums);
-    if (k < p->depth) dot_step(dtype, rows, a, p->a_pitch, b, k, p->depth - k, sums);
+    for (; k + LANES <= p->depth; k += LANES) dot_step(form, rows, p, a, b, k, LANES, sums);
+    if (k < p->depth) dot_step(form, rows, p, a, b, k, p->depth - k, sums);
 
     BRZ_UNROLL
     for (int r = 0; r < rows; r++) {
         float *c = p->c.at + (row + r) * p->c.pitch + col;
         BRZ_UNROLL
         for (int j = 0; j < DOT_COLUMNS; j++)
-            c[j] = sum_of_lanes(sums[r][j]) + (p->accumulates ? c[j] : 0);
+            c[j] = sum_of_lanes(sums[r][j]) +
+                   (p->earlier ? p->earlier[(row + r) * BRZ_PANEL + col + j] : 0);
     }
 }
 
@@ -122,7 +132,7 @@ REAL_FN void dot_strip(brz_product_form form, const brz_product *p) {
             const int64_t left = brz_lesser(p->rows - row, DOT_ROWS);
             BRZ_UNROLL
             for (int rows = 1; rows <= DOT_ROWS; rows++)
-                if (rows == left) dot_block(dtype_of(form), rows, p, row, col);
+                if (rows == left) dot_block(form, rows, p, row, col);
         }
     }
 }
@@ -141,22 +151,32 @@ REAL_FN void dot_strip(brz_product_form form, const brz_product *p) {
 OUTER_KERNEL(rows_f32, BRZ_ROWS_F32)
 OUTER_KERNEL(rows_f16, BRZ_ROWS_F16)
 OUTER_KERNEL(rows_bf16, BRZ_ROWS_BF16)
-#ifdef HAS_DOT_OF_PAIRS
-OUTER_KERNEL(rows_paired, BRZ_ROWS_PAIRED)
-OUTER_KERNEL(both_paired, BRZ_BOTH_PAIRED)
-
-static void pair_rows(float *panel, int depth) {
-    for (int64_t k = 0; k < depth; k += 2) {
-        for (int col = 0; col < BRZ_PANEL; col += LANES) {
-            const float *even = panel + k * BRZ_PANEL + col;
-            const real odd = k + 1 < depth ? load(BRZ_F32, even + BRZ_PANEL, LANES) : real_of(0);
-            const words pairs = (words)load(BRZ_F32, even, LANES) >> 16 | (words)odd;
-            store(BRZ_F32, panel + k / 2 * BRZ_PANEL + col, (real)pairs, LANES);
-        }
-    }
-}
-#endif
-
 static void columns_f32(const brz_product *p) { dot_strip(BRZ_COLUMNS_F32, p); }
 static void columns_f16(const brz_product *p) { dot_strip(BRZ_COLUMNS_F16, p); }
 static void columns_bf16(const brz_product *p) { dot_strip(BRZ_COLUMNS_BF16, p); }
+
+#ifdef HAS_DOT_OF_PAIRS
+OUTER_KERNEL(rows_paired, BRZ_ROWS_PAIRED)
+OUTER_KERNEL(both_paired, BRZ_BOTH_PAIRED)
+static void columns_paired(const brz_product *p) { dot_strip(BRZ_COLUMNS_PAIRED, p); }
+
+REAL_FN void pair_rows_of(brz_dtype dtype, brz_patch from, float *panel) {
+    for (int64_t k = 0; k < from.rows; k += 2, panel += BRZ_PANEL) {
+        for (int col = 0; col < from.cols; col += LANES) {
+            const char *even = from.at + k * from.row_step + col * from.col_step;
+            const int count = lanes_within(from.cols - col);
+            const real odd =
+                k + 1 < from.rows ? load(dtype, even + from.row_step, count) : real_of(0);
+            store(BRZ_F32, panel + col, (real)((words)load(dtype, even, count) >> 16 | (words)odd),
+                  LANES);
+        }
+    }
+}
+
+static void pair_rows(const brz_patch *from, float *panel) {
+    if (from->dtype == BRZ_BF16)
+        pair_rows_of(BRZ_BF16, *from, panel);
+    else
+        pair_rows_of(BRZ_F32, *from, panel);
+}
+#endif

@@ -18,6 +18,7 @@ const brz_cpu_kernels KERNELS = {
 #ifdef HAS_DOT_OF_PAIRS
     .multiply[BRZ_ROWS_PAIRED] = rows_paired,
     .multiply[BRZ_BOTH_PAIRED] = both_paired,
+    .multiply[BRZ_COLUMNS_PAIRED] = columns_paired,
     .pair_rows = pair_rows,
 #endif
 };

@@ -9,6 +9,7 @@
 #include "core/algorithm.h"
 #include "core/dtype.h"
 #include "harness.h"
+#include "runtime/device.h"
 
 enum { COUNT = 1 << 17, ULPS = 8 };
 
@@ -129,12 +130,12 @@ static void check_outputs(const brz_device *device, const formula *f, brz_dtype 
             worst = isnan(share) ? INFINITY : share, worst_x = inputs[i], worst_got = got;
     }
     char name[80];
-    snprintf(name, sizeof name, "%s:%g:%g into %s", brz_algorithm_name(f->algorithm), f->alpha,
-             f->beta, brz_dtype_name(dst));
+    snprintf(name, sizeof name, "%s: %s:%g:%g into %s", device->hw.architecture,
+             brz_algorithm_name(f->algorithm), f->alpha, f->beta, brz_dtype_name(dst));
     EXPECT(worst <= 1, "%s of %.9g is %.9g, not %.9g: %.3g times the bound", name, worst_x,
            worst_got, exact(f, worst_x), worst);
     if (reports)
-        printf("%s %s: %.2f of the bound, at %g\n", brz_device_name(device), name, worst, worst_x);
+        printf("%s %s: %.2f of the bound, at %g\n", brz_device_id(device), name, worst, worst_x);
 }
 
 static void sweep(brz_device *device) {
@@ -169,5 +170,10 @@ int main(int argc, char **argv) {
     reports = argc > 1;
     fill_inputs();
     test_each_device(sweep);
+    static const char *const narrower[] = {"avx2", "portable"};
+    for (int i = 0; i < BRZ_COUNT(narrower); i++) {
+        setenv("BRAZEN_CPU_ISA", narrower[i], 1);
+        test_each_device_of("cpu", sweep);
+    }
     return test_finish();
 }

@@ -52,17 +52,20 @@ static double operations(const problem *p) {
 }
 
 static brz_status bench_case(const session *s, const test_case *c, problem *p) {
+    brz_device view;
+    session_view(s, c, &view);
     const int64_t compiles_before = brz_kernel_compiles(s->device);
     const double began = seconds_now();
     brz_primitive *primitive;
-    BRZ_TRY(brz_primitive_create(s->device, p->desc, &primitive));
+    BRZ_TRY(brz_primitive_create(&view, p->desc, &primitive));
     figures f = {.create_seconds = seconds_now() - began};
     f.impl = brz_primitive_impl(primitive);
 
     const double seconds =
         1e-3 * (double)(s->milliseconds ? s->milliseconds : DEFAULT_MILLISECONDS);
     brz_status status = problem_resolve(p, primitive);
-    if (!status) status = time_primitive(s->device, p, primitive, s->misalign, seconds, &f.timing);
+    if (!status)
+        status = time_primitive(&view, p, primitive, session_misalign(s, c), seconds, &f.timing);
     if (!status) {
         const double giga_per_second = f.timing.median > 0 ? 1e-9 / f.timing.median : 0;
         f.gflops = operations(p) * giga_per_second;

@@ -41,7 +41,10 @@ static brz_status append_case(const driver *d, const char *options, const char *
         cases->at = must_have(reallocarray(cases->at, (size_t)cases->capacity, sizeof *cases->at));
     }
     test_case *c = &cases->at[cases->count];
-    *c = (test_case){cases->count++, d, formatted("%s%s", options, text), strlen(options)};
+    *c = (test_case){.number = cases->count++,
+                     .driver = d,
+                     .line = formatted("%s%s", options, text),
+                     .problem_at = strlen(options)};
     problem *p = case_describe(c, NULL);
     const brz_status status =
         p->verdict == VERDICT_MALFORMED ? brz_fail(BRZ_INVALID, "%s", p->reason) : BRZ_OK;

@@ -5,11 +5,18 @@
 
 #include "driver.h"
 
+// What a batch file has set for the cases that follow in it.
+typedef struct overrides {
+    const char *tuning; // added to the command line's; may be NULL
+    int64_t misalign;   // 0: the command line's
+} overrides;
+
 typedef struct test_case {
     int64_t number; // its place among all the cases, before --sample and --start
     const driver *driver;
     char *line;        // "--matmul --reset --dt=f16 4x8:8x2", which runs it again
     size_t problem_at; // where the problem starts in it
+    overrides overrides;
 } test_case;
 
 typedef struct case_list {

@@ -20,15 +20,12 @@ typedef struct entry {
     const test_case *test;
     problem *problem;
     bool runnable, done;
-    candidate candidates[BRZ_MAX_CONFIGS];
+    candidate *candidates; // one for each choice
 } entry;
 
 typedef struct checker {
     session *session;
-    // For --every-config: copies of the device that differ only in tuning.choice. They share its
-    // context and kernel cache, which devices opened apart would not.
-    brz_device views[BRZ_MAX_CONFIGS];
-    int choices;
+    int choices;        // how many primitives each case has
     workbench *benches; // one for each thread
     entry window[WINDOW];
     int size, reported;
@@ -38,8 +35,9 @@ typedef struct checker {
 
 static void create_candidate(checker *k, entry *e, int choice) {
     candidate *c = &e->candidates[choice];
-    c->device = k->session->every_config ? &k->views[choice] : k->session->device;
-    const brz_status status = brz_primitive_create(c->device, e->problem->desc, &c->primitive);
+    session_view(k->session, e->test, &c->device);
+    if (k->session->every_config) c->device.tuning.choice = choice;
+    const brz_status status = brz_primitive_create(&c->device, e->problem->desc, &c->primitive);
     if (status == BRZ_OK) return;
 #pragma omp critical(verdicts)
     problem_accepts(e->problem, status);
@@ -57,14 +55,14 @@ static void create_primitives(checker *k) {
     }
 }
 
-static int distinct_candidates(const checker *k, const entry *e, candidate *distinct) {
+static int distinct_candidates(const checker *k, const entry *e, candidate **distinct) {
     int count = 0;
-    for (const candidate *c = e->candidates; c < e->candidates + k->choices; c++) {
+    for (candidate *c = e->candidates; c < e->candidates + k->choices; c++) {
         bool repeats = false;
         for (int i = 0; i < count && !repeats; i++)
             repeats = strcmp(brz_primitive_impl(c->primitive),
-                             brz_primitive_impl(distinct[i].primitive)) == 0;
-        if (!repeats) distinct[count++] = *c;
+                             brz_primitive_impl(distinct[i]->primitive)) == 0;
+        if (!repeats) distinct[count++] = c;
     }
     return count;
 }
@@ -72,14 +70,15 @@ static int distinct_candidates(const checker *k, const entry *e, candidate *dist
 static void try_entry(checker *k, entry *e) {
     problem *p = e->problem;
     workbench *bench = &k->benches[omp_get_thread_num()];
-    candidate distinct[BRZ_MAX_CONFIGS];
+    bench->misalign = session_misalign(k->session, e->test);
+    candidate *distinct[BRZ_MAX_CONFIGS];
     const int count = distinct_candidates(k, e, distinct);
     trial_run(bench, p, distinct, count);
     if (bench->broken) k->broken = true;
     for (int i = 0; i < count && p->verdict == VERDICT_PASSED; i++) {
         const size_t used = strlen(p->reason);
         snprintf(p->reason + used, sizeof p->reason - used, "%s%s", i ? "; " : "",
-                 brz_primitive_impl(distinct[i].primitive));
+                 brz_primitive_impl(distinct[i]->primitive));
     }
 }
 
@@ -101,8 +100,12 @@ static void check_window(checker *k) {
         const test_case *test = &s->cases.at[k->first + i];
         problem *p = case_describe(test, &s->device->hw);
         // Only a primitive that is told of the misalignment names the configuration that will run.
-        if (s->every_config && s->misalign) problem_declare_misaligned(p);
-        k->window[i] = (entry){.test = test, .problem = p, .runnable = !p->verdict};
+        if (s->every_config && session_misalign(s, test)) problem_declare_misaligned(p);
+        k->window[i] =
+            (entry){.test = test,
+                    .problem = p,
+                    .runnable = !p->verdict,
+                    .candidates = allocate_zeroed((size_t)k->choices, sizeof(candidate))};
     }
     k->reported = 0;
     create_primitives(k);
@@ -123,6 +126,7 @@ static void check_window(checker *k) {
         if (i >= k->reported && e->done) session_report(k->session, e->test, e->problem);
         for (int choice = 0; choice < k->choices; choice++)
             brz_primitive_destroy(e->candidates[choice].primitive);
+        free(e->candidates);
         free(e->problem);
     }
 }
@@ -131,15 +135,11 @@ static void check_cases(session *s) {
     checker *k = allocate_zeroed(1, sizeof *k);
     k->session = s;
     k->choices = s->every_config ? BRZ_MAX_CONFIGS : 1;
-    for (int choice = 0; choice < BRZ_MAX_CONFIGS; choice++) {
-        memcpy(&k->views[choice], s->device, sizeof *s->device);
-        k->views[choice].tuning.choice = choice;
-    }
     const int threads = omp_get_max_threads();
     k->benches = allocate_zeroed((size_t)threads, sizeof *k->benches);
     for (int i = 0; i < threads; i++)
         k->benches[i] = (workbench){.device = s->device,
-                                    .misalign = s->misalign,
+
                                     .guards = !s->no_guards,
                                     .seed = (uint64_t)s->seed};
 

@@ -31,7 +31,10 @@ static void judge_spills(problem *p, const char *trace) {
 static void explain_case(const session *s, const test_case *c, account *a) {
     *a = (account){.problem = case_describe(c, &s->device->hw)};
     if (a->problem->verdict) return;
-    problem_accepts(a->problem, brz_explain(s->device, a->problem->desc, &a->trace,
+    brz_device view;
+    session_view(s, c, &view);
+    if (session_misalign(s, c)) problem_declare_misaligned(a->problem);
+    problem_accepts(a->problem, brz_explain(&view, a->problem->desc, &a->trace,
                                             s->source ? &a->sources : NULL));
     judge_spills(a->problem, brz_text_string(&a->trace));
 }

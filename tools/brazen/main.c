@@ -7,8 +7,8 @@
 
 static const char usage[] =
     "usage: brazen devices [--json] [--verbose] [--runtime=R] [--type=cpu|gpu] [--legacy-init]\n"
-    "       brazen check   [--device=D] [--every-config] [--misalign=N] [--no-guards] CASES\n"
-    "       brazen bench   [--device=D] [--json] [--misalign=N] CASES\n"
+    "       brazen check   [--device=D] [--every-config] [--no-guards] CASES\n"
+    "       brazen bench   [--device=D] [--json] [--max-ms-per-prb=N] CASES\n"
     "       brazen explain [--device=D | --target=T] [--source] CASES\n"
     "\n"
     "D is cpu, gpu, or a runtime and an index such as cuda:1; T is a chip such as sm_90a.\n"
@@ -19,6 +19,8 @@ static const char usage[] =
     "  --start=N      begin at case N\n"
     "  --list         print the cases and run nothing\n"
     "  --tuning=TEXT  override the planner, as in impl=generic,choice=1\n"
+    "  --misalign=N   offset every pointer by N elements\n"
+    "  --seed=N       draw other data and another sample\n"
     "  --verbose      print a line for every case\n"
     "\n"
     "example: brazen check --matmul --dt=bf16 --attr-post-ops=gelu_erf 4096x768:768x3072\n";

@@ -19,23 +19,28 @@ static brz_algorithm find_algorithm(const char *name, size_t length) {
     return 0;
 }
 
-brz_status parse_eltwise_algorithm(const char *text, void *value) {
-    const char *name = after_prefix(text, "eltwise_");
+// Also takes benchdnn's prefixes, its _dst suffix and its srelu.
+static brz_algorithm read_algorithm(const char *text, bool *uses_dst) {
+    const char *name = after_prefix(after_prefix(text, "eltwise_"), "binary_");
     if (strcasecmp(name, "srelu") == 0) name = "soft_relu";
     const size_t length = strlen(name), suffix = strlen("_dst");
-    const bool uses_dst = length > suffix && strcasecmp(name + length - suffix, "_dst") == 0;
-    const brz_algorithm algorithm = find_algorithm(name, uses_dst ? length - suffix : length);
-    if (!brz_is_eltwise(algorithm)) return expected("an algorithm such as relu or gelu_erf", text);
-    *(eltwise_algorithm *)value = (eltwise_algorithm){algorithm, uses_dst};
-    return BRZ_OK;
+    *uses_dst = length > suffix && strcasecmp(name + length - suffix, "_dst") == 0;
+    const brz_algorithm algorithm = find_algorithm(name, *uses_dst ? length - suffix : length);
+    return *uses_dst && !brz_is_eltwise(algorithm) ? 0 : algorithm;
+}
+
+brz_status parse_eltwise_algorithm(const char *text, void *value) {
+    eltwise_algorithm *kind = value;
+    kind->algorithm = read_algorithm(text, &kind->uses_dst);
+    if (brz_is_eltwise(kind->algorithm)) return BRZ_OK;
+    return expected("an algorithm such as relu or gelu_erf", text);
 }
 
 brz_status parse_binary_algorithm(const char *text, void *value) {
-    const char *name = after_prefix(text, "binary_");
-    const brz_algorithm algorithm = find_algorithm(name, strlen(name));
-    if (!brz_is_binary(algorithm)) return expected("an algorithm such as add, max or select", text);
-    *(brz_algorithm *)value = algorithm;
-    return BRZ_OK;
+    bool uses_dst;
+    *(brz_algorithm *)value = read_algorithm(text, &uses_dst);
+    if (brz_is_binary(*(brz_algorithm *)value)) return BRZ_OK;
+    return expected("an algorithm such as add, max or select", text);
 }
 
 static brz_status parse_eltwise_step(const char *text, step_spec *step) {
@@ -96,13 +101,9 @@ static brz_status parse_step(const char *text, chain_spec *chain) {
     }
     step_spec *step = &chain->steps[chain->count++];
     *step = (step_spec){.operand = {.dtype = BRZ_F32, .tag.layout = BRZ_ANY}};
-    eltwise_algorithm eltwise;
-    if (parse_eltwise_algorithm(name, &eltwise) == BRZ_OK) {
-        step->op.algorithm = eltwise.algorithm;
-        return parse_eltwise_step(text, step);
-    }
-    if (parse_binary_algorithm(name, &step->op.algorithm) != BRZ_OK)
-        step->op.algorithm = find_algorithm(name, strlen(name));
+    bool uses_dst;
+    step->op.algorithm = read_algorithm(name, &uses_dst);
+    if (brz_is_eltwise(step->op.algorithm)) return parse_eltwise_step(text, step);
     switch (step->op.algorithm) {
     case 0: return expected("a post-op such as relu, add:f32, sum, prelu or store:f32", name);
     case BRZ_SUM: return parse_sum(text, step);

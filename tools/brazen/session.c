@@ -7,7 +7,7 @@
 #include "commands.h"
 #include "support.h"
 
-enum { FOR_ALL = FOR_CHECK | FOR_BENCH | FOR_EXPLAIN };
+enum { FOR_ALL = FOR_CHECK | FOR_BENCH | FOR_EXPLAIN, MAX_MISALIGN = 256 };
 
 static brz_status parse_text(const char *text, void *value) {
     *(const char **)value = *text ? text : NULL;
@@ -18,6 +18,11 @@ static brz_status parse_tuning(const char *text, void *value) {
     brz_tuning tuning;
     *(const char **)value = text;
     return brz_tuning_parse(text, &tuning);
+}
+
+static brz_status parse_misalign(const char *text, void *value) {
+    BRZ_TRY(parse_count(text, value));
+    return *(int64_t *)value > MAX_MISALIGN ? expected("at most 256 elements", text) : BRZ_OK;
 }
 
 // benchdnn's cpu|gpu[:INDEX].
@@ -43,7 +48,7 @@ static const struct {
 } options[] = {
     {"--device", FOR_ALL, parse_text, AT(device_name)},
     {"--engine", FOR_ALL, parse_engine, AT(device_name)},
-    {"--tuning", FOR_ALL, parse_tuning, AT(tuning)},
+    {"--tuning", FOR_ALL, parse_tuning, AT(everywhere.tuning)},
     {"--sample", FOR_ALL, parse_count, AT(sample)},
     {"--start", FOR_ALL, parse_count, AT(start)},
     {"--seed", FOR_ALL, parse_count, AT(seed)},
@@ -51,7 +56,7 @@ static const struct {
     {"--list", FOR_ALL, NULL, AT(list)},
     {"--verbose", FOR_ALL, NULL, AT(verbose)},
     {"--max-ms-per-prb", FOR_ALL, parse_count, AT(milliseconds)},
-    {"--misalign", FOR_CHECK | FOR_BENCH, parse_count, AT(misalign)},
+    {"--misalign", FOR_ALL, parse_misalign, AT(everywhere.misalign)},
     {"--every-config", FOR_CHECK, NULL, AT(every_config)},
     {"--no-guards", FOR_CHECK, NULL, AT(no_guards)},
     {"--json", FOR_BENCH, NULL, AT(json)},
@@ -70,7 +75,12 @@ static bool has_name(const char *word, const char *name) {
     return strcspn(word, "=") == strlen(name) && strncmp(word, name, strlen(name)) == 0;
 }
 
-static brz_status take_word(session *s, case_reader *reader, const char *word) {
+static brz_status take_word(session *s, case_reader *reader, const token *t) {
+    const char *word = t->text, *equals = strchr(word, '=');
+    if (*t->origin && equals && has_name(word, "--tuning"))
+        return parse_tuning(equals + 1, &s->in_file.tuning);
+    if (*t->origin && equals && has_name(word, "--misalign"))
+        return parse_misalign(equals + 1, &s->in_file.misalign);
     if (strncmp(word, "-v", 2) == 0) {
         int64_t level = 1;
         if (word[2]) BRZ_TRY(parse_count(word + 2, &level));
@@ -79,7 +89,6 @@ static brz_status take_word(session *s, case_reader *reader, const char *word) {
     }
     for (int i = 0; i < BRZ_COUNT(options); i++) {
         if (!has_name(word, options[i].name) || !(options[i].commands & (int)s->which)) continue;
-        const char *equals = strchr(word, '=');
         void *value = (char *)s + options[i].offset;
         if (!options[i].parse) return parse_bool(equals ? equals + 1 : "true", value);
         if (!equals) return brz_fail(BRZ_INVALID, "expected %s=VALUE", word);
@@ -87,7 +96,10 @@ static brz_status take_word(session *s, case_reader *reader, const char *word) {
     }
     for (int i = 0; i < BRZ_COUNT(ignored_options); i++)
         if (has_name(word, ignored_options[i])) return BRZ_OK;
-    return case_reader_take(reader, word, &s->cases);
+    const int64_t known = s->cases.count;
+    BRZ_TRY(case_reader_take(reader, word, &s->cases));
+    for (int64_t i = known; i < s->cases.count; i++) s->cases.at[i].overrides = s->in_file;
+    return BRZ_OK;
 }
 
 // Keeps the order. A case is in the sample or not whatever --start is, so that a run can resume.
@@ -110,24 +122,24 @@ static bool read_arguments(session *s, int argc, char **argv) {
     case_reader reader = {0};
     bool ok = tokens_read(argc, argv, &s->tokens);
     for (size_t i = 0; ok && i < s->tokens.count; i++)
-        if (take_word(s, &reader, s->tokens.at[i].text)) ok = token_complain(&s->tokens.at[i]);
+        if (take_word(s, &reader, &s->tokens.at[i])) ok = token_complain(&s->tokens.at[i]);
     case_reader_reset(&reader);
     if (!ok) return false;
 
     const char *mistake = NULL;
     if (s->cases.count == 0) mistake = "expected a problem, as in --matmul 64x32:32x128";
     if (s->target && s->device_name) mistake = "expected --device or --target, not both";
-    if (s->misalign > MAX_MISALIGN) mistake = "expected --misalign of at most 256";
     if (s->start > s->cases.count) mistake = "expected --start to be a case's number";
     if (mistake) fprintf(stderr, "brazen: %s\n", mistake);
     return !mistake;
 }
 
 static int run_on_device(session *s, void (*run)(session *s)) {
+    const char *tuning = s->everywhere.tuning;
     const brz_status status =
-        s->target ? brz_device_open_target(s->target, s->tuning, &s->device)
-                  : brz_device_create(BRZ_DEVICE(.name = s->device_name, .tuning = s->tuning),
-                                      &s->device);
+        s->target
+            ? brz_device_open_target(s->target, tuning, &s->device)
+            : brz_device_create(BRZ_DEVICE(.name = s->device_name, .tuning = tuning), &s->device);
     if (status) {
         fprintf(stderr, "brazen: %s: %s\n", brz_status_name(status), brz_last_error());
         return status == BRZ_INVALID ? EXIT_USAGE : EXIT_FAILURE;
@@ -160,6 +172,19 @@ int session_main(command which, int argc, char **argv, void (*run)(session *s)) 
     return exit_status;
 }
 
+void session_view(const session *s, const test_case *c, brz_device *view) {
+    memcpy(view, s->device, sizeof *view);
+    if (!c->overrides.tuning) return;
+    const char *common = s->everywhere.tuning ? s->everywhere.tuning : getenv("BRAZEN_TUNING");
+    char *both = formatted("%s,%s", common ? common : "", c->overrides.tuning);
+    brz_tuning_parse(both, &view->tuning); // each part has been checked
+    free(both);
+}
+
+int64_t session_misalign(const session *s, const test_case *c) {
+    return c->overrides.misalign ? c->overrides.misalign : s->everywhere.misalign;
+}
+
 void session_report(session *s, const test_case *c, const problem *p) {
     static const char *const names[] = {"PASSED", "UNIMPLEMENTED", "SKIPPED", "FAILED"};
     s->tally[p->verdict]++;
@@ -169,6 +194,10 @@ void session_report(session *s, const test_case *c, const problem *p) {
         (p->verdict == VERDICT_SKIPPED && s->which == FOR_CHECK && s->cases.count > 1);
     if (is_quiet && !(s->verbose && s->which == FOR_CHECK)) return;
     progress_clear();
-    fprintf(s->which == FOR_BENCH ? stderr : stdout, "%" PRId64 ":%s %s # %s\n", c->number,
-            names[p->verdict], c->line, p->reason);
+    FILE *out = s->which == FOR_BENCH ? stderr : stdout;
+    fprintf(out, "%" PRId64 ":%s ", c->number, names[p->verdict]);
+    if (c->overrides.tuning && *c->overrides.tuning)
+        fprintf(out, "--tuning=%s ", c->overrides.tuning);
+    if (c->overrides.misalign) fprintf(out, "--misalign=%" PRId64 " ", c->overrides.misalign);
+    fprintf(out, "%s # %s\n", c->line, p->reason);
 }

@@ -111,7 +111,7 @@ static brz_status check_untouched(const trial *t, const image *im, bool only_gua
 }
 
 // Resets the outputs and runs, on poisoned scratch of the caller's or on the stream's own.
-static brz_status run(trial *t, const candidate *c, bool lends_scratch) {
+static brz_status run(trial *t, candidate *c, bool lends_scratch) {
     const problem *p = t->problem;
     for (int i = 0; i < p->operand_count; i++)
         if (p->operands[i].role == ROLE_OUTPUT) BRZ_TRY(upload(t, &t->images[i]));
@@ -125,13 +125,13 @@ static brz_status run(trial *t, const candidate *c, bool lends_scratch) {
         items[args.count++] = (brz_arg){BRZ_SCRATCH, t->pointers[SCRATCH]};
     }
     brz_stream stream = *t->bench->stream;
-    stream.device = c->device;
+    stream.device = &c->device;
     BRZ_TRY(brz_run(c->primitive, &stream, args));
     BRZ_TRY(brz_stream_synchronize(&stream));
     return scratch_bytes ? check_untouched(t, &t->images[SCRATCH], true) : BRZ_OK;
 }
 
-static brz_status check_results(trial *t, const candidate *c) {
+static brz_status check_results(trial *t, candidate *c) {
     BRZ_TRY(run(t, c, true));
     for (int i = 0, output = 0; i < t->problem->operand_count; i++) {
         const operand *o = &t->problem->operands[i];
@@ -148,7 +148,7 @@ static brz_status check_results(trial *t, const candidate *c) {
     return BRZ_OK;
 }
 
-static brz_status check_repeat(trial *t, const candidate *c) {
+static brz_status check_repeat(trial *t, candidate *c) {
     BRZ_TRY(run(t, c, false));
     for (int i = 0; i < t->problem->operand_count; i++) {
         const image *im = &t->images[i];
@@ -175,9 +175,10 @@ static brz_status prepare_data(trial *t, data_kind kind) {
     return expectation_compute(&t->expected, p, inputs, kind == DATA_INTEGERS, t->bench->seed);
 }
 
-static brz_status check_all(trial *t, const candidate *candidates, int count, data_kind kind) {
+static brz_status check_all(trial *t, candidate *const candidates[], int count, data_kind kind) {
     BRZ_TRY(prepare_data(t, kind));
-    for (const candidate *c = candidates; c < candidates + count; c++) {
+    for (int i = 0; i < count; i++) {
+        candidate *c = candidates[i];
         brz_status status = check_results(t, c);
         if (!status && kind == DATA_TESTING) status = check_repeat(t, c);
         if (status)
@@ -188,10 +189,10 @@ static brz_status check_all(trial *t, const candidate *candidates, int count, da
     return BRZ_OK;
 }
 
-void trial_run(workbench *bench, problem *p, const candidate *candidates, int count) {
+void trial_run(workbench *bench, problem *p, candidate *const candidates[], int count) {
     trial t = {.bench = bench, .problem = p};
     brz_status status = bench->stream ? BRZ_OK : brz_stream_create(bench->device, &bench->stream);
-    if (!status) status = problem_resolve(p, candidates[0].primitive);
+    if (!status) status = problem_resolve(p, candidates[0]->primitive);
     if (!status) status = make_images(&t);
     if (!status) status = check_all(&t, candidates, count, DATA_TESTING);
     if (!status && p->depth) status = check_all(&t, candidates, count, DATA_INTEGERS);

@@ -19,10 +19,10 @@ typedef struct workbench {
 // One configuration of a case.
 typedef struct candidate {
     brz_primitive *primitive;
-    brz_device *device; // that it was created on
+    brz_device device; // the view that it was created on
 } candidate;
 
 // Checks each candidate on the same inputs, and leaves the verdict in the problem.
-void trial_run(workbench *bench, problem *p, const candidate *candidates, int count);
+void trial_run(workbench *bench, problem *p, candidate *const candidates[], int count);
 
 void workbench_free(workbench *bench);

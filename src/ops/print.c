@@ -18,7 +18,12 @@ static bool strides_follow(const brz_tensor *tensor, const int *order) {
 
 // False if no order of its dims makes the tensor dense; the order is then row-major.
 static bool find_order(const brz_tensor *tensor, int *order) {
-    brz_tensor_order(tensor, order);
+    // A dim that never steps follows the one before it, so that equal layouts print alike.
+    brz_tensor ranked = *tensor;
+    for (int d = 0; d < (int)tensor->rank; d++)
+        if (tensor->dims[d] <= brz_tensor_block(tensor, d))
+            ranked.strides[d] = d ? ranked.strides[d - 1] : INT64_MAX;
+    brz_tensor_order(&ranked, order);
     const bool row_major = tensor->layout == BRZ_HOST_SCALAR || strides_follow(tensor, NULL);
     if (!row_major && strides_follow(tensor, order)) return true;
     for (int d = 0; d < (int)tensor->rank; d++) order[d] = d;

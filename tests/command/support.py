@@ -8,7 +8,9 @@ BUILD = Path(os.environ.get("BRAZEN_BUILD", Path(__file__).parents[2] / "build")
 
 
 def run(program, arguments, stdin=None, **environment):
-    inherited = {k: v for k, v in os.environ.items() if k not in ("BRAZEN_VERBOSE", "BRAZEN_TUNING")}
+    inherited = {
+        k: v for k, v in os.environ.items() if k not in ("BRAZEN_VERBOSE", "BRAZEN_TUNING")
+    }
     return subprocess.run(
         [BUILD / program, *(arguments.split() if isinstance(arguments, str) else arguments)],
         env={**inherited, "BRAZEN_DEVICE": "cpu", **environment},

@@ -64,7 +64,8 @@ class Check(unittest.TestCase):
         text = "--reorder 4 --misalign=1 --tuning=choice=1 --sdt=f16 8"
         report = brazen("check --verbose --batch=-", stdin=text).stdout.splitlines()[1]
         self.assertEqual(
-            report.split(" #")[0], "1:PASSED --tuning=choice=1 --misalign=1 --reorder --reset --sdt=f16 8"
+            report.split(" #")[0],
+            "1:PASSED --tuning=choice=1 --misalign=1 --reorder --reset --sdt=f16 8",
         )
         again = brazen("check --verbose --batch=-", stdin=report.removeprefix("1:PASSED"))
         self.assertEqual(again.stdout.splitlines()[0][1:], report[1:])
@@ -82,10 +83,12 @@ class Check(unittest.TestCase):
 class Bench(unittest.TestCase):
     def test_json(self):
         problem = '32x48:48x16n"a\\b\té"'
-        result = brazen(["bench", "--json", "--max-ms-per-prb=1", "--matmul", "--dt=f32,f16", problem])
+        result = brazen(
+            ["bench", "--json", "--max-ms-per-prb=1", "--matmul", "--dt=f32,f16", problem]
+        )
         rows = [json.loads(line) for line in result.stdout.splitlines()]
         self.assertEqual((result.returncode, len(rows)), (0, 2))
-        for row, (dtype, width) in zip(rows, [("f32", 4), ("f16", 2)]):
+        for row, (dtype, width) in zip(rows, [("f32", 4), ("f16", 2)], strict=True):
             self.assertEqual(row["problem"], f"--matmul --reset --dt={dtype} {problem}")
             self.assertEqual((row["device"], row["compiles"]), ("cpu", 0))
             self.assertTrue(row["impl"].startswith("cpu"))
@@ -115,7 +118,11 @@ class Explain(unittest.TestCase):
         self.assertEqual(result.returncode, 0)
         self.assertEqual(
             [line for line in lines if not line.startswith(" ")],
-            ["--matmul --reset 8x8:8x8", "--reorder --reset --ddt=f16 8", "--reorder --reset --ddt=s8 8"],
+            [
+                "--matmul --reset 8x8:8x8",
+                "--reorder --reset --ddt=f16 8",
+                "--reorder --reset --ddt=s8 8",
+            ],
         )
         self.assertIn("contraction: cpu", lines[1])
 

@@ -126,7 +126,7 @@ class Reference(unittest.TestCase):
                 a = dump.tensor("src", 2, 1, 70, 5).swapaxes(2, 3)
                 b = dump.tensor("weights", 1, 3, 70, 6)
                 width = 2 * 4 * math.sqrt(70) * roundoff * (np.abs(a) @ np.abs(b))
-                self.agrees(dump.ranges(), a @ b, width + 2**-22 * np.abs(a @ b))
+                self.agrees(dump.ranges(), a @ b, width + 2**-22 * (np.abs(a @ b) + width))
 
     def test_chain(self):
         dump = Dump(

@@ -87,14 +87,22 @@ class Syntax(unittest.TestCase):
     def test_broken_files(self):
         self.refused(self.batch("loop", "--batch=loop"), "does one include itself?")
         self.refused(self.batch("wide", "--reorder 4".encode("utf-16")), "as in UTF-16")
-        self.refused(self.batch("cut", "--reorder --sdt=f32,\\"), "cut:1: '--sdt=f32,': expected more")
+        self.refused(
+            self.batch("cut", "--reorder --sdt=f32,\\"), "cut:1: '--sdt=f32,': expected more"
+        )
 
     def test_product_defaults_and_reset(self):
         self.assertEqual(
             self.listed("--reorder --sdt=f16,s8 --attr-post-ops=,relu 1 --sdt= 2 --reset 3"),
-            ["--sdt=f16 1", "--sdt=f16 --attr-post-ops=relu 1"]
-            + ["--sdt=s8 1", "--sdt=s8 --attr-post-ops=relu 1"]
-            + ["2", "--attr-post-ops=relu 2", "3"],
+            [
+                "--sdt=f16 1",
+                "--sdt=f16 --attr-post-ops=relu 1",
+                "--sdt=s8 1",
+                "--sdt=s8 --attr-post-ops=relu 1",
+                "2",
+                "--attr-post-ops=relu 2",
+                "3",
+            ],
         )
 
     def test_state_flows_through_nested_files(self):
@@ -114,7 +122,9 @@ class Syntax(unittest.TestCase):
     def test_files_as_editors_save_them(self):
         clean = "--reorder\n--sdt=f16,\\\n\tbf16 # two\n4x4\n"
         saved = "\ufeff" + clean.replace("\n", "\r\n").rstrip()
-        self.assertEqual(self.listed(self.batch("saved", saved)), ["--sdt=f16 4x4", "--sdt=bf16 4x4"])
+        self.assertEqual(
+            self.listed(self.batch("saved", saved)), ["--sdt=f16 4x4", "--sdt=bf16 4x4"]
+        )
 
     def test_sample_is_seeded_and_resumes(self):
         cases = "--reorder " + " ".join(map(str, range(100)))

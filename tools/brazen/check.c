@@ -99,6 +99,7 @@ static void check_window(checker *k) {
     for (int i = 0; i < k->size; i++) {
         const test_case *test = &s->cases.at[k->first + i];
         problem *p = case_describe(test, &s->device->hw);
+        if (p->broken_rule) problem_judge(p, VERDICT_SKIPPED, "%s", p->broken_rule);
         // Only a primitive that is told of the misalignment names the configuration that will run.
         if (s->every_config && session_misalign(s, test)) problem_declare_misaligned(p);
         k->window[i] =

@@ -75,7 +75,8 @@ static void add_device(survey *found, const brz_runtime *runtime, int index, con
 
 static void take_survey(const options *chosen, survey *found) {
     brz_device *by_default;
-    if (brz_device_open(NULL, &by_default)) found->default_error = formatted("%s", brz_last_error());
+    if (brz_device_open(NULL, &by_default))
+        found->default_error = formatted("%s", brz_last_error());
 
     for (int r = 0; r < BRZ_RUNTIME_COUNT; r++) {
         const brz_runtime *runtime = &brz_runtimes[r];

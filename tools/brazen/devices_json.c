@@ -8,8 +8,10 @@ static void print_string(const char *text, size_t length) {
     putchar('"');
     for (size_t i = 0; i < length; i++) {
         const unsigned char c = (unsigned char)text[i];
-        if (c < 0x20) printf("\\u%04x", c);
-        else printf(c == '"' || c == '\\' ? "\\%c" : "%c", c);
+        if (c < 0x20)
+            printf("\\u%04x", c);
+        else
+            printf(c == '"' || c == '\\' ? "\\%c" : "%c", c);
     }
     putchar('"');
 }
@@ -17,8 +19,10 @@ static void print_string(const char *text, size_t length) {
 // NULL is null.
 static void print_field(const char *before, const char *key, const char *text) {
     printf("%s\"%s\": ", before, key);
-    if (text) print_string(text, strlen(text));
-    else fputs("null", stdout);
+    if (text)
+        print_string(text, strlen(text));
+    else
+        fputs("null", stdout);
 }
 
 static void print_property(const brz_property *property, void *context) {

@@ -86,8 +86,10 @@ static void print_property(const brz_property *property, void *context) {
 }
 
 void survey_print_table(const survey *found, bool verbose) {
-    if (found->device_count) print_rows(found);
-    else puts("no devices");
+    if (found->device_count)
+        print_rows(found);
+    else
+        puts("no devices");
     print_notes(found);
     for (int i = 0; verbose && i < found->device_count; i++) {
         const char *section = "";

@@ -64,7 +64,7 @@ static brz_status describe(const void *given, const char *text, problem *p) {
     const size_t bytes = (size_t)shapes[0].rank * sizeof *shapes[0].at;
     const bool src_broadcasts = memcmp(shapes[0].at, shapes[2].at, bytes) != 0;
     if (chain_has(&s->attributes.post_ops, BRZ_SUM) && (s->in_place || src_broadcasts))
-        problem_judge(p, VERDICT_SKIPPED, "sum excludes running in place and broadcasting src");
+        p->broken_rule = "sum excludes running in place and broadcasting src";
 
     brz_binary_desc *desc = BRZ_BINARY(.algorithm = s->algorithm);
     desc->dst = problem_add(p, BRZ_DST, ROLE_OUTPUT, "dst", &s->dst, &shapes[2], 0);

@@ -50,8 +50,7 @@ static brz_status describe(const void *given, const char *text, problem *p) {
     dim_list dims;
     BRZ_TRY(parse_shapes(text, 1, 1, "a problem such as 8x64x32", &dims));
     if (s->batch) dims.at[0] = s->batch;
-    const char *rule = broken_rule(s);
-    if (rule) problem_judge(p, VERDICT_SKIPPED, "%s", rule);
+    p->broken_rule = broken_rule(s);
     if (s->backward) problem_judge(p, VERDICT_UNIMPLEMENTED, "backward propagation");
 
     tensor_spec dst = s->dst;

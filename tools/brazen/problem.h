@@ -37,6 +37,9 @@ enum { MAX_OPERANDS = 4 + 2 * BRZ_MAX_POST_OPS, MAX_DESC_BYTES = 512 };
 typedef struct problem {
     verdict verdict;
     char reason[BRZ_MESSAGE_BYTES]; // for any verdict but VERDICT_PASSED
+    // A rule of benchdnn's that Brazen does without. `check` skips such a case as benchdnn does;
+    // `bench` and `explain` take it, since a log may hold it.
+    const char *broken_rule;
     _Alignas(max_align_t) unsigned char desc[MAX_DESC_BYTES];
     int64_t depth; // the number of terms in a contraction's sums; 0 for other primitives
     bool in_place; // BRZ_SRC is dst's memory

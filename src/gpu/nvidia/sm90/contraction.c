@@ -74,7 +74,7 @@ static void schedule(const brz_plan *plan, const brz_contraction *problem, const
     const int64_t tiles = brz_size_batch(problem) * down * across;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k);
 
-    const int resident = tile->consumers == 1 ? knob(plan, "R", 2) : 1;
+    const int resident = tile->consumers == 1 ? knob(plan, "R", 1) : 1;
     const int64_t clusters =
         config->splits > 1 ? tiles : brz_lesser(tiles, hw->units * resident / config->cluster);
     const int shared_bytes = (hw->shared_bytes + 1024) / resident - 1024; // CUDA keeps 1 KB a block
@@ -84,10 +84,16 @@ static void schedule(const brz_plan *plan, const brz_contraction *problem, const
     brz_pass_size(recipe, "tiles", tiles);
     brz_pass_size(recipe, "tiles_down", down);
     brz_pass_size(recipe, "tiles_across", across);
-    brz_pass_size(
-        recipe, "band",
-        brz_lesser(down, knob(plan, "B",
-                              (int)band_rows(hw, down, steps * 128 * tile->m * sharers, sharers))));
+    (void)band_rows;
+    const int64_t band = brz_lesser(down, knob(plan, "B", 4));
+    brz_pass_size(recipe, "band", band);
+    brz_pass_size(recipe, "a_readers", brz_lesser(across, brz_ceil_div(clusters, band)));
+    brz_pass_size(recipe, "b_readers", band);
+    brz_pass_size(recipe, "a_policy", knob(plan, "X", 0));
+    brz_pass_size(recipe, "b_policy", knob(plan, "Y", 0));
+    brz_pass_size(recipe, "dst_policy", knob(plan, "Z", 0));
+    brz_pass_size(recipe, "early", knob(plan, "E", 1));
+    for (int i = 0; i < 2; i++) recipe->maps[i].fetches_256 = knob(plan, "L", 0);
     brz_pass_size(recipe, "clusters", clusters);
     brz_pass_size(recipe, "sharers", sharers);
     brz_pass_size(recipe, "splits", config->splits);

@@ -65,7 +65,8 @@ bool brz_sm90_map_input(const brz_contraction *problem, const brz_view *view, in
 
 bool brz_sm90_map_output(const brz_contraction *problem, const brz_view *view,
                          brz_sm90_matrices *matrices) {
-    return brz_dtype_bytes(view->dtype) == 2 &&
+    // A store writes whole 16-byte pieces, even where the map ends inside one.
+    return brz_dtype_bytes(view->dtype) == 2 && brz_size_n(problem) % 8 == 0 &&
            map_axes(problem, view, brz_axis_n(problem), brz_axis_m(problem), matrices);
 }
 

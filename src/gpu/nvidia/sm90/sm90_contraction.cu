@@ -67,7 +67,7 @@ BRZ_KERNEL_RESIDENT(THREADS, CONSUMERS == 1 ? 2 : 1) sm90_contraction(BRZ_PARAME
     maps.operand = &operand_map;
 #endif
     const int warp = warp_index(), thread = brz_thread();
-    let_next_kernel_start();
+    if (args->early) let_next_kernel_start();
     if (warp == 4 * CONSUMERS && is_elected()) {
         map_prefetch(maps.a);
         map_prefetch(maps.b);

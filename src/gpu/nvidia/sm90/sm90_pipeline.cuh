@@ -85,56 +85,75 @@ BRZ_FN int b_offset(const brz_args *args) { return (int)args->stage_bytes - TILE
 
 // ---- The producer: one thread -------------------------------------------------------------------
 
-// Loads one step of K into `stage`, or only into L2 if `stage` is negative. Each block of a pair
-// fetches half the rows of B's boxes, for both.
-BRZ_FN void fetch(const brz_args *args, const tile_maps &maps, const block_work &work,
-                  const brz_coord &at, int step, int stage) {
-    const int m = at.i[BRZ_ROW], n = at.i[BRZ_COL], k = (work.first_step + step) * TILE_K;
-    const int a_batch = brz_offset_a_batch(args, at), b_batch = brz_offset_b_batch(args, at);
+#define A_BOXES (A_TRANSPOSED ? TILE_M / 64 : 1)
+#define B_BOXES (B_TRANSPOSED ? TILE_N / 64 : 1)
+
+BRZ_FN box a_box(const brz_args *args, const tile_maps &maps, const block_work &work,
+                 const brz_coord &at, int step, int slab) {
+    const int m = (int)at.i[BRZ_ROW] + 64 * slab, k = (work.first_step + step) * TILE_K;
+    return {maps.a, A_TRANSPOSED ? m : k, A_TRANSPOSED ? k : m, (int)brz_offset_a_batch(args, at)};
+}
+
+// Each block of a pair fetches half the rows of B's boxes, for both.
+BRZ_FN int first_b_row(const block_work &work) {
+    return work.pair_rank * (B_TRANSPOSED ? TILE_K : TILE_N) / 2;
+}
+
+BRZ_FN box b_box(const brz_args *args, const tile_maps &maps, const block_work &work,
+                 const brz_coord &at, int step, int slab) {
+    const int n = (int)at.i[BRZ_COL] + 64 * slab, k = (work.first_step + step) * TILE_K;
+    return {maps.b, B_TRANSPOSED ? n : k, (B_TRANSPOSED ? k : n) + first_b_row(work),
+            (int)brz_offset_b_batch(args, at)};
+}
+
+// Brings the first steps into L2, each by one of the blocks that will read it. L2 is coherent, so
+// this is safe even for memory that the previous kernel still writes.
+BRZ_FN void warm(const brz_args *args, const tile_maps &maps, const block_work &work,
+                 const brz_coord &at) {
+    const brz_u32 a_readers = args->a_readers, b_readers = args->b_readers;
+    const brz_u32 row = (brz_u32)at.i[BRZ_ROW] / TILE_M >> ((int)args->sharers - 1);
+    BRZ_ROLLED
+    for (int step = (brz_u32)at.i[BRZ_COL] / TILE_N % a_readers; step < (int)args->warm_steps; step += a_readers)
+        for (int slab = 0; slab < A_BOXES; slab++) box_prefetch(a_box(args, maps, work, at, step, slab));
+    BRZ_ROLLED
+    for (int step = row % b_readers; step < (int)args->warm_steps; step += b_readers)
+        for (int slab = 0; slab < B_BOXES; slab++) box_prefetch(b_box(args, maps, work, at, step, slab));
+}
+
+BRZ_FN void load_step(const brz_args *args, const tile_maps &maps, const block_work &work,
+                      const brz_coord &at, int step, int stage) {
     const brz_u32 to = stage_address(args, stage), barrier = full_barrier(stage);
+    barrier_expect(barrier, (int)args->stage_bytes);
     BRZ_UNROLL
-    for (int slab = 0; slab < (A_TRANSPOSED ? TILE_M / 64 : 1); slab++) {
-        const box from =
-            A_TRANSPOSED ? box{maps.a, m + 64 * slab, k, a_batch} : box{maps.a, k, m, a_batch};
-        if (stage < 0)
-            box_prefetch(from);
-        else
-            box_load(to + slab * SLAB_BYTES, from, barrier);
-    }
-    const int half = work.pair_rank * (B_TRANSPOSED ? TILE_K : TILE_N) / 2;
+    for (int slab = 0; slab < A_BOXES; slab++)
+        box_load(to + slab * SLAB_BYTES, a_box(args, maps, work, at, step, slab), barrier, cache_policy(args->a_policy));
     BRZ_UNROLL
-    for (int slab = 0; slab < (B_TRANSPOSED ? TILE_N / 64 : 1); slab++) {
-        const box from = B_TRANSPOSED ? box{maps.b, n + 64 * slab, k + half, b_batch}
-                                      : box{maps.b, k, n + half, b_batch};
-        const brz_u32 b_to = to + b_offset(args) + slab * SLAB_BYTES + half * 128;
-        if (stage < 0)
-            box_prefetch(from);
-        else if (args->sharers > 1)
-            box_load_pair(b_to, from, barrier);
+    for (int slab = 0; slab < B_BOXES; slab++) {
+        const box from = b_box(args, maps, work, at, step, slab);
+        const brz_u32 b_to = to + b_offset(args) + slab * SLAB_BYTES + first_b_row(work) * 128;
+        if (args->sharers > 1)
+            box_load_pair(b_to, from, barrier, cache_policy(args->b_policy));
         else
-            box_load(b_to, from, barrier);
+            box_load(b_to, from, barrier, cache_policy(args->b_policy));
     }
 }
 
 BRZ_FN void produce(const brz_args *args, const tile_maps &maps, const block_work &work) {
     brz_coord at = locate_tile(args, work, work.first_tile);
-    // L2 is coherent, so it may be warmed even with memory that the previous kernel still writes.
-    BRZ_ROLLED
-    for (int step = 0; step < (int)args->warm_steps; step++) fetch(args, maps, work, at, step, -1);
+    warm(args, maps, work, at);
     await_previous_kernel();
 
     ring_position ring = {0, 0};
     for (brz_u32 tile = work.first_tile; tile < work.tiles;) {
         BRZ_ROLLED
         for (int step = 0; step < work.steps; step++, advance(args, &ring)) {
-            __builtin_assume(ring.stage >= 0);
             barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
-            barrier_expect(full_barrier(ring.stage), (int)args->stage_bytes);
-            fetch(args, maps, work, at, step, ring.stage);
+            load_step(args, maps, work, at, step, ring.stage);
         }
         tile += work.tile_step;
         if (tile < work.tiles) at = locate_tile(args, work, tile);
     }
+    let_next_kernel_start();
     // The other block of a pair signals our barriers, so ours must not end before it has.
     for (int i = 0; args->sharers > 1 && i < (int)args->stages; i++, advance(args, &ring))
         barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);

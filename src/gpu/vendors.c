@@ -6,11 +6,15 @@
 
 #include "core/text.h"
 
-BRZ_GPU_NVIDIA_ONLY(extern const brz_vendor brz_nvidia_vendor;)
-
 // clang-format off
+BRZ_GPU_NVIDIA_ONLY(extern const brz_vendor brz_nvidia_vendor;)
+BRZ_GPU_INTEL_ONLY(extern const brz_vendor brz_intel_vendor;)
+BRZ_GPU_AMD_ONLY(extern const brz_vendor brz_amd_vendor;)
+
 static const brz_vendor *const vendors[] = {
     BRZ_GPU_NVIDIA_ONLY(&brz_nvidia_vendor,)
+    BRZ_GPU_INTEL_ONLY(&brz_intel_vendor,)
+    BRZ_GPU_AMD_ONLY(&brz_amd_vendor,)
     NULL,
 };
 // clang-format on
@@ -26,7 +30,9 @@ void brz_hw_complete(brz_hw *hw) {
     if (vendor) vendor->complete(hw);
 }
 
-bool brz_hw_is_admitted(const brz_hw *hw) { return !hw->is_gpu || vendor_of(hw) || BRZ_GPU_GENERIC; }
+bool brz_hw_is_admitted(const brz_hw *hw) {
+    return !hw->is_gpu || vendor_of(hw) || BRZ_GPU_GENERIC;
+}
 
 brz_status brz_hw_recorded(const char *name, brz_hw *hw) {
     brz_text known = {0};
@@ -36,7 +42,6 @@ brz_status brz_hw_recorded(const char *name, brz_hw *hw) {
             if (strcmp(target->name, name) == 0) {
                 brz_text_free(&known);
                 *hw = target->hw;
-                brz_hw_complete(hw);
                 return BRZ_OK;
             }
             brz_text_printf(&known, "%s%s", known.length ? ", " : "", target->name);

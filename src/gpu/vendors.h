@@ -16,9 +16,9 @@ typedef struct brz_vendor {
     int target_count;
 } brz_vendor;
 
-// Adds the vendor's knowledge to a GPU's record. Unknown hardware keeps the generic one.
+// Adds the vendor's knowledge to a GPU's record, once. Unknown hardware keeps the generic one.
 void brz_hw_complete(brz_hw *hw);
-// An unknown name fails with a list of the known ones.
+// Still to be completed. An unknown name fails with a list of the known ones.
 brz_status brz_hw_recorded(const char *name, brz_hw *hw);
 // Whether BRAZEN_GPU_VENDORS admits this device to the build.
 bool brz_hw_is_admitted(const brz_hw *hw);

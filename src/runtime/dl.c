@@ -1,9 +1,11 @@
 #include "runtime/dl.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 brz_status brz_dl_open(const char *const paths[], int count, void **library) {
     bool complained = false;
@@ -26,6 +28,16 @@ brz_status brz_dl_bind(void *library, const brz_symbol symbols[], int count, voi
         memcpy((char *)table + symbols[i].offset, &address, sizeof address);
     }
     return BRZ_OK;
+}
+
+void brz_dl_name_build(void *library, char build[BRZ_DL_BUILD_BYTES]) {
+    struct link_map *map = NULL;
+    struct stat about = {0};
+    const char *path = dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_name : "";
+    const char *slash = strrchr(path, '/');
+    stat(path, &about);
+    snprintf(build, BRZ_DL_BUILD_BYTES, "%.64s (%lld bytes, of %lld)", slash ? slash + 1 : path,
+             (long long)about.st_size, (long long)about.st_mtime);
 }
 
 void brz_outcome_keep(brz_outcome *outcome, brz_status status) {

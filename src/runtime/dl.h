@@ -14,6 +14,10 @@ typedef struct brz_symbol {
 brz_status brz_dl_open(const char *const paths[], int count, void **library);
 brz_status brz_dl_bind(void *library, const brz_symbol symbols[], int count, void *table);
 
+// Tells one build of a library from another, where its own version number does not.
+enum { BRZ_DL_BUILD_BYTES = 128 };
+void brz_dl_name_build(void *library, char build[BRZ_DL_BUILD_BYTES]);
+
 // The outcome of something that is tried once in a process, kept to tell every later caller.
 typedef struct brz_outcome {
     brz_status status;

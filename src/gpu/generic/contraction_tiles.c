@@ -3,20 +3,21 @@
 #include <math.h>
 #include <stdio.h>
 
+// The second takes over where the first spills, or finds only 32 KiB of shared memory.
 const brz_generic_tile brz_generic_tiles[] = {
-    {128, 128, 8, 8, 8, 2, 40, 0.70},
-    {64, 64, 16, 8, 4, 4, 64, 0.58},
-    {32, 64, 32, 4, 4, 4, 64, 0.45},
-    {8, 64, 32, 2, 4, 8, 64, 0.22},
+    // m, n, k, thread_m, thread_n, resident, spare_registers, efficiency
+    {128, 128, 16, 8, 8, 2, 40, 0.735}, {128, 128, 8, 8, 8, 2, 40, 0.74},
+    {64, 64, 16, 8, 4, 4, 64, 0.685},   {32, 64, 32, 4, 4, 4, 64, 0.57},
+    {8, 64, 32, 2, 4, 8, 64, 0.34},
 };
 
-// The model counts cycles of one unit, on a typical GPU.
+// The model counts the cycles of one unit. These and the efficiencies are fitted to an H100.
 enum {
     MULTIPLIERS = 128,
-    FETCH_CYCLES = 900,   // the latency of memory: no step is shorter
-    LAUNCH_CYCLES = 4000, // of the kernel that adds up the slices
-    BYTES_PER_CYCLE = 16,
-    EXTRA_STEPS = 2, // the first fetch and the epilogue
+    STEP_LATENCY = 1040,  // of a fetch and a barrier
+    LAUNCH_CYCLES = 3200, // of the kernel that adds up the slices
+    MEMORY_BYTES_PER_CYCLE = 11,
+    PARTIAL_BYTES_PER_CYCLE = 15,
     MAX_SPLITS = 256,
 };
 
@@ -24,26 +25,37 @@ static int shared_bytes(const brz_generic_tile *tile) {
     return 2 * ((tile->m + tile->n) * tile->k + 2 * 32) * (int)sizeof(float);
 }
 
-// One step of `together` work-groups that share a unit.
-static double step_cycles(const brz_generic_tile *tile, int64_t together) {
-    if (!together) return 0;
-    const double alone = tile->m * tile->n * tile->k / (MULTIPLIERS * tile->efficiency);
-    const double idle = 0.2; // at barriers, which only other work-groups can fill
-    return fmax(FETCH_CYCLES, alone * fmax((double)together, 1 + idle));
+// How long one step of one work-group occupies the multipliers or, if longer, the memory. Tiles
+// that read the same part of an operand share its cost.
+static double busy_cycles(const brz_contraction *problem, const brz_generic_tile *tile) {
+    const int64_t m = brz_size_m(problem), n = brz_size_n(problem);
+    const double lines = (double)brz_lesser(m, tile->m) / (double)brz_ceil_div(n, tile->n) *
+                             brz_dtype_bytes(problem->a.dtype) +
+                         (double)brz_lesser(n, tile->n) / (double)brz_ceil_div(m, tile->m) *
+                             brz_dtype_bytes(problem->b.dtype);
+    return tile->k * fmax(tile->m * tile->n / (MULTIPLIERS * tile->efficiency),
+                          lines / MEMORY_BYTES_PER_CYCLE);
+}
+
+// One step of `together` work-groups on a unit. The more work they have, the more latency it hides.
+static double step_cycles(double busy, int64_t together) {
+    const double work = busy * (double)together;
+    return together ? sqrt(work * work + STEP_LATENCY * STEP_LATENCY) : 0;
 }
 
 static double cycles(const brz_hw *hw, const brz_contraction *problem, const brz_generic_tile *tile,
                      int splits) {
-    const int64_t tiles = brz_generic_tile_count(tile, problem);
-    const int64_t per_unit = brz_ceil_div(tiles * splits, hw->units);
+    const int64_t per_unit =
+        brz_ceil_div(brz_generic_tile_count(tile, problem) * splits, hw->units);
     const int64_t waves = per_unit / tile->resident;
-    const int64_t steps = brz_ceil_div(problem->k, (int64_t)tile->k * splits) + EXTRA_STEPS;
-    const double step = (double)waves * step_cycles(tile, tile->resident) +
-                        step_cycles(tile, per_unit % tile->resident);
-    if (splits == 1) return (double)steps * step;
-    const double partial_bytes =
-        2.0 * sizeof(float) * splits * (double)brz_space_count(&problem->chain.space);
-    return (double)steps * step + LAUNCH_CYCLES + partial_bytes / (BYTES_PER_CYCLE * hw->units);
+    const double busy = busy_cycles(problem, tile);
+    const double loop = (double)brz_ceil_div(problem->k, (int64_t)tile->k * splits) *
+                        ((double)waves * step_cycles(busy, tile->resident) +
+                         step_cycles(busy, per_unit % tile->resident));
+    if (splits == 1) return loop;
+    const double partials = (double)splits * (double)brz_space_count(&problem->chain.space);
+    return loop + LAUNCH_CYCLES +
+           2 * sizeof(float) * partials / PARTIAL_BYTES_PER_CYCLE / hw->units;
 }
 
 // The cheapest way to cut k into two or more slices, none empty; 0 if there is no reason to.

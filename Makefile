@@ -16,6 +16,7 @@ DEPS := $(CURDIR)/build-deps
 export PATH := $(DEPS)/python/bin:$(PATH)
 export PYTHONPATH := $(DEPS)/python$(addprefix :,$(PYTHONPATH))
 export LD_LIBRARY_PATH := $(addsuffix :,$(LD_LIBRARY_PATH))$(DEPS)/python/nvidia/cu13/lib
+export CMAKE_INCLUDE_PATH := $(addsuffix :,$(CMAKE_INCLUDE_PATH))$(DEPS)/python/nvidia/cu13/include
 export ONEDNN_ROOT ?= $(DEPS)/onednn
 
 MAKEFLAGS += --no-print-directory

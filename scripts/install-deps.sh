@@ -17,6 +17,9 @@ has_library() { PATH=$PATH:/sbin ldconfig -p | grep -F "$1"; }
 has_pocl() { grep -rs pocl "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}"; }
 has_sanitizers() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.asan*"; }
 has_onednn() { [[ -e ${ONEDNN_ROOT:-$deps/onednn}/include/oneapi/dnnl/dnnl.h ]]; }
+has_cuda_header() {
+    [[ -e ${CUDA_HOME:-/usr/local/cuda}/include/$1 || -e $deps/python/nvidia/cu13/include/$1 ]]
+}
 has_nvrtc() {
     [[ -n ${BRAZEN_NVRTC:-} ]] || has_library libnvrtc.so ||
         compgen -G "${CUDA_HOME:-/usr/local/cuda}/lib64/libnvrtc.so*" ||
@@ -41,6 +44,8 @@ needs() {
         needs test
         echo "apt oclgrind has_command oclgrind"
         echo "pip nvidia-cuda-nvrtc==13.0.88 has_nvrtc"
+        echo "pip nvidia-cuda-nvrtc==13.0.88 has_cuda_header nvrtc.h"
+        echo "pip nvidia-cuda-runtime==13.0.96 has_cuda_header cuda.h"
         ;;
     bench)
         needs build
@@ -80,7 +85,7 @@ missing() {
         if [[ ${need[0]:-} =~ $1 ]] && ! "${need[@]:2}" &>/dev/null </dev/null; then
             echo "${need[1]}"
         fi
-    done <<<"$wanted"
+    done <<<"$wanted" | uniq
 }
 
 install_apt() {

@@ -42,6 +42,7 @@ typedef struct brz_hw {
     int driver_version[3];
 
     int units;               // multiprocessors, less those reserved; the CPU engine's threads
+    bool reserves_units;     // the caller wants some left free
     uint32_t subgroup_sizes; // the sum of the supported sizes, which are powers of two
     int max_group_size;
     int shared_bytes;    // the most that one work-group can have

@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 
-enum { BRZ_MAX_CONFIGS = 32 };
+enum { BRZ_MAX_CONFIGS = 24 };
 
 // One way to run a problem. Fields mean what their implementation says.
 typedef struct brz_config {

@@ -34,7 +34,6 @@ enum { BRZ_TILE_MAP_RANK = 5, BRZ_MAX_TILE_MAPS = 8, BRZ_MAX_POINTERS = 96 };
 typedef struct brz_tile_map {
     brz_dtype dtype;
     bool as_tf32; // round f32 elements to tf32 on the way in
-    bool fetches_256; // L2 fetches 256 bytes on a miss, not 128
     int rank;
     uint64_t dims[BRZ_TILE_MAP_RANK];
     uint64_t stride_bytes[BRZ_TILE_MAP_RANK]; // indexed by axis; [0] is not read

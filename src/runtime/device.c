@@ -51,6 +51,7 @@ static brz_status start(brz_device *device, const brz_device_desc *desc, int ind
         return brz_fail(BRZ_INVALID, "reserved_units is %" PRIu32 ", but %s has only %d units",
                         desc->reserved_units, device->id, device->hw.units);
     device->hw.units -= (int)desc->reserved_units;
+    device->hw.reserves_units = desc->reserved_units > 0;
     return brz_kernel_cache_create(device);
 }
 

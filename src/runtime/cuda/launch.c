@@ -62,7 +62,7 @@ static brz_status encode(const brz_tile_map *map, brz_ref base, cu_tensor_map *e
     const cu_result result = brz_cu.encode_tiled(
         encoded, element_type(map), (uint32_t)map->rank, brz_ref_address(base), map->dims,
         map->stride_bytes + 1, map->box, steps, BRZ_CU_TENSOR_MAP_INTERLEAVE_NONE,
-        BRZ_CU_TENSOR_MAP_SWIZZLE_128B, BRZ_CU_TENSOR_MAP_L2_PROMOTION_L2_128B + map->fetches_256,
+        BRZ_CU_TENSOR_MAP_SWIZZLE_128B, BRZ_CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
         BRZ_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (!result) return BRZ_OK;
     const brz_status status = brz_cuda_fail(result, "encode a tensor map");

@@ -1,18 +1,9 @@
 // The host's side of sm90_contraction.cu.
-#include <stdlib.h>
-#include <string.h>
-
 #include "gpu/nvidia/sm90/tiles.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
     brz_source_sm90_pipeline_cuh, brz_source_sm90_epilogue_cuh, brz_source_sm90_contraction_cu;
-
-// KNOBS
-static int knob(const brz_plan *plan, const char *name, int otherwise) {
-    const char *at = strstr(plan->device->tuning.impl, name);
-    return at ? atoi(at + strlen(name)) : otherwise;
-}
 
 // Box coordinates and tile numbers have 32 bits.
 static bool is_too_large(const brz_contraction *problem) {
@@ -57,57 +48,52 @@ static brz_status map_input(brz_plan *plan, const brz_contraction *problem, int 
     return brz_fail(BRZ_UNSUPPORTED, "an input is too large for a tile map");
 }
 
-// The rows of tiles in a band: as many as keep their part of A in L2 while B streams past.
-static int64_t band_rows(const brz_hw *hw, int64_t tiles_down, int64_t row_bytes, int sharers) {
-    const int64_t most = brz_greater(hw->cache_bytes[1] / 3 / row_bytes, 8 / sharers);
-    return brz_ceil_div(tiles_down, brz_ceil_div(tiles_down, most));
+static bool differs_by_batch(const brz_contraction *problem, const brz_view *view) {
+    for (int axis = 0; axis < brz_axis_m(problem); axis++)
+        if (!view->strides[axis]) return false;
+    return true;
 }
 
 // Deals the tiles out, and gives the ring the shared memory that is left.
-static void schedule(const brz_plan *plan, const brz_contraction *problem, const brz_config *config,
+static void schedule(const brz_hw *hw, const brz_contraction *problem, const brz_config *config,
                      int ring_at, int stage_bytes, brz_recipe *recipe) {
-    const brz_hw *hw = &plan->device->hw;
-    const brz_sm90_tile *tile = &brz_sm90_tiles[config->variant];
-    const int sharers = config->cluster / config->splits;
-    const int64_t down = brz_ceil_div(brz_size_m(problem), (int64_t)tile->m * sharers);
-    const int64_t across = brz_ceil_div(brz_size_n(problem), tile->n);
+    enum { BAND_ROWS = 1024 };
+    const int sharers = config->cluster / config->splits, rows = config->tile_m * sharers;
+    const int64_t down = brz_ceil_div(brz_size_m(problem), rows);
+    const int64_t across = brz_ceil_div(brz_size_n(problem), config->tile_n);
     const int64_t tiles = brz_size_batch(problem) * down * across;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k);
-
-    const int resident = tile->consumers == 1 ? knob(plan, "R", 1) : 1;
-    const int64_t clusters =
-        config->splits > 1 ? tiles : brz_lesser(tiles, hw->units * resident / config->cluster);
-    const int shared_bytes = (hw->shared_bytes + 1024) / resident - 1024; // CUDA keeps 1 KB a block
-    const int stages = (int)brz_lesser((shared_bytes - ring_at) / stage_bytes,
-                                       knob(plan, "S", BRZ_SM90_MAX_STAGES));
+    const int64_t clusters = brz_lesser(tiles, hw->units / config->cluster);
+    const int stages =
+        (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes, BRZ_SM90_MAX_STAGES);
 
     brz_pass_size(recipe, "tiles", tiles);
     brz_pass_size(recipe, "tiles_down", down);
     brz_pass_size(recipe, "tiles_across", across);
-    (void)band_rows;
-    const int64_t band = brz_lesser(down, knob(plan, "B", 4));
-    brz_pass_size(recipe, "band", band);
-    brz_pass_size(recipe, "a_readers", brz_lesser(across, brz_ceil_div(clusters, band)));
-    brz_pass_size(recipe, "b_readers", band);
-    brz_pass_size(recipe, "a_policy", knob(plan, "X", 0));
-    brz_pass_size(recipe, "b_policy", knob(plan, "Y", 0));
-    brz_pass_size(recipe, "dst_policy", knob(plan, "Z", 0));
-    brz_pass_size(recipe, "early", knob(plan, "E", 1));
-    for (int i = 0; i < 2; i++) recipe->maps[i].fetches_256 = knob(plan, "L", 0);
+    brz_pass_size(recipe, "band", brz_lesser(down, brz_ceil_div(BAND_ROWS, rows)));
     brz_pass_size(recipe, "clusters", clusters);
     brz_pass_size(recipe, "sharers", sharers);
     brz_pass_size(recipe, "splits", config->splits);
     brz_pass_size(recipe, "steps", steps / config->splits);
     brz_pass_size(recipe, "longer_splits", steps % config->splits);
-    brz_pass_size(recipe, "warm_steps",
-                  brz_lesser(knob(plan, "W", stages), steps / config->splits));
     brz_pass_size(recipe, "stages", stages);
     brz_pass_size(recipe, "stage_bytes", stage_bytes);
-    recipe->launch = (brz_launch){.groups = clusters * config->cluster,
-                                  .group_size = tile->consumers == 1 ? 160 : 384,
-                                  .cluster_size = config->cluster,
-                                  .shared_bytes = ring_at + stages * stage_bytes,
-                                  .starts_early = knob(plan, "P", 1)};
+    brz_pass_size(recipe, "a_once", across == 1 && differs_by_batch(problem, &problem->a));
+    brz_pass_size(recipe, "b_once", down == 1 && differs_by_batch(problem, &problem->b));
+    recipe->launch = (brz_launch){
+        .groups = clusters * config->cluster,
+        .group_size = brz_sm90_tiles[config->variant].consumers == 1 ? 160 : 384,
+        .cluster_size = config->cluster,
+        .shared_bytes = ring_at + stages * stage_bytes,
+        .starts_early = !hw->reserves_units}; // early blocks would wait on the reserved ones
+}
+
+// The rows of A in a stage. wgmma reads a whole tile's worth, which must still lie within the
+// stage.
+static int loaded_rows(const brz_contraction *problem, const brz_config *config, bool transposed) {
+    const int64_t needed =
+        brz_greater(brz_round_up(brz_size_m(problem), 8), config->tile_m - config->tile_n);
+    return transposed ? config->tile_m : (int)brz_lesser(config->tile_m, needed);
 }
 
 static void define_tile(brz_recipe *recipe, const brz_config *config, const brz_sm90_fit *fit) {
@@ -155,9 +141,9 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
     BRZ_TRY(map_input(plan, problem, brz_axis_m(problem), &a));
     BRZ_TRY(map_input(plan, problem, brz_axis_n(problem), &b));
     brz_sm90_fit fit;
-    brz_sm90_tile tweaked = brz_sm90_tiles[config->variant]; // KNOBS
-    tweaked.buffers = knob(plan, "U", tweaked.buffers);
-    brz_sm90_fit_tile(&plan->device->hw, &plan->device->tuning, problem, &tweaked, &fit);
+    const brz_device *device = plan->device;
+    brz_sm90_fit_tile(&device->hw, &device->tuning, problem, &brz_sm90_tiles[config->variant],
+                      &fit);
 
     brz_recipe recipe = {.entry = "sm90_contraction",
                          .files = {&brz_source_sm90_ptx_cuh, &brz_source_sm90_wgmma_cuh,
@@ -171,13 +157,11 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
     brz_define(&recipe, "B_TRANSPOSED", b.transposed);
 
     const int sharers = config->cluster / config->splits;
-    const int a_rows = a.transposed
-                           ? config->tile_m
-                           : (int)brz_lesser(config->tile_m, brz_round_up(brz_size_m(problem), 8));
+    const int a_rows = loaded_rows(problem, config, a.transposed);
     brz_sm90_emit_map(&recipe, "a", space, &a, a.transposed ? config->tile_k : a_rows);
     brz_sm90_emit_map(&recipe, "b", space, &b,
                       (b.transposed ? config->tile_k : config->tile_n) / sharers);
-    schedule(plan, problem, config, fit.ring_at, (a_rows + config->tile_n) * 128, &recipe);
+    schedule(&device->hw, problem, config, fit.ring_at, (a_rows + config->tile_n) * 128, &recipe);
     emit_output(plan, problem, &fit, &recipe);
     return brz_plan_launch(plan, &recipe);
 }

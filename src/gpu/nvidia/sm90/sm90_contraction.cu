@@ -5,8 +5,8 @@
 // either share each tile (COOPERATIVE) or take tiles in turn, handing the tensor cores over through
 // a named barrier, so that each one's epilogue runs under the other's main loop.
 //
-// The kernel may start before the previous one in its stream has ended. It touches no global memory
-// until then, except to warm L2.
+// The kernel may start before the previous one in its stream has ended, and waits for it before it
+// touches global memory.
 #define THREADS (CONSUMERS == 1 ? 160 : 384) // registers can be traded only by whole warpgroups
 
 enum { TURN_BARRIER = 1, WARPGROUP_BARRIER = 3 }; // two of each
@@ -57,7 +57,7 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
     if (DST_IS_MAPPED && is_elected()) await_stores<0>();
 }
 
-BRZ_KERNEL_RESIDENT(THREADS, CONSUMERS == 1 ? 2 : 1) sm90_contraction(BRZ_PARAMETERS) {
+BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
     tile_maps maps = {&a_map, &b_map};
 #if DST_IS_MAPPED
@@ -67,7 +67,7 @@ BRZ_KERNEL_RESIDENT(THREADS, CONSUMERS == 1 ? 2 : 1) sm90_contraction(BRZ_PARAME
     maps.operand = &operand_map;
 #endif
     const int warp = warp_index(), thread = brz_thread();
-    if (args->early) let_next_kernel_start();
+    let_next_kernel_start();
     if (warp == 4 * CONSUMERS && is_elected()) {
         map_prefetch(maps.a);
         map_prefetch(maps.b);

@@ -67,7 +67,7 @@ BRZ_FN void request_operand(const brz_args *args, const tile_maps &maps, const w
     const brz_u32 barrier = out.barriers + 8 * buffer_of(chunk);
     await_stores<0>();
     barrier_expect(barrier, CHUNK_BYTES);
-    box_load(shared_at(buffer_at(out, chunk)), from, barrier, cache_policy(args->dst_policy));
+    box_load(shared_at(buffer_at(out, chunk)), from, barrier, cache_policy(false));
 }
 
 BRZ_FN void read_operand(warp_output *out, int first, float *values) {
@@ -116,7 +116,7 @@ BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_o
     if (!is_elected()) return;
     box_store({maps.dst, (int)corner.i[BRZ_COL], (int)corner.i[BRZ_ROW],
                (int)brz_offset_dst_batch(args, at)},
-              shared_at(buffer_at(out, chunk)), cache_policy(args->dst_policy));
+              shared_at(buffer_at(out, chunk)));
 #if STAGED_TILE
     if (chunk + BUFFERS < CHUNKS) request_operand(args, maps, out, at, chunk + BUFFERS, true);
 #endif

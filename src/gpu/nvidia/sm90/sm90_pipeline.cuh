@@ -85,75 +85,51 @@ BRZ_FN int b_offset(const brz_args *args) { return (int)args->stage_bytes - TILE
 
 // ---- The producer: one thread -------------------------------------------------------------------
 
-#define A_BOXES (A_TRANSPOSED ? TILE_M / 64 : 1)
-#define B_BOXES (B_TRANSPOSED ? TILE_N / 64 : 1)
-
-BRZ_FN box a_box(const brz_args *args, const tile_maps &maps, const block_work &work,
-                 const brz_coord &at, int step, int slab) {
-    const int m = (int)at.i[BRZ_ROW] + 64 * slab, k = (work.first_step + step) * TILE_K;
-    return {maps.a, A_TRANSPOSED ? m : k, A_TRANSPOSED ? k : m, (int)brz_offset_a_batch(args, at)};
+// A transposed operand comes as a box for each slab.
+BRZ_FN void load_a(const brz_args *args, const tile_map *map, const brz_coord &at, int k, int stage,
+                   brz_u64 policy) {
+    BRZ_UNROLL
+    for (int slab = 0; slab < (A_TRANSPOSED ? TILE_M / 64 : 1); slab++) {
+        const int m = (int)at.i[BRZ_ROW] + 64 * slab;
+        const box from = {map, A_TRANSPOSED ? m : k, A_TRANSPOSED ? k : m,
+                          (int)brz_offset_a_batch(args, at)};
+        box_load(stage_address(args, stage) + slab * SLAB_BYTES, from, full_barrier(stage), policy);
+    }
 }
 
 // Each block of a pair fetches half the rows of B's boxes, for both.
-BRZ_FN int first_b_row(const block_work &work) {
-    return work.pair_rank * (B_TRANSPOSED ? TILE_K : TILE_N) / 2;
-}
-
-BRZ_FN box b_box(const brz_args *args, const tile_maps &maps, const block_work &work,
-                 const brz_coord &at, int step, int slab) {
-    const int n = (int)at.i[BRZ_COL] + 64 * slab, k = (work.first_step + step) * TILE_K;
-    return {maps.b, B_TRANSPOSED ? n : k, (B_TRANSPOSED ? k : n) + first_b_row(work),
-            (int)brz_offset_b_batch(args, at)};
-}
-
-// Brings the first steps into L2, each by one of the blocks that will read it. L2 is coherent, so
-// this is safe even for memory that the previous kernel still writes.
-BRZ_FN void warm(const brz_args *args, const tile_maps &maps, const block_work &work,
-                 const brz_coord &at) {
-    const brz_u32 a_readers = args->a_readers, b_readers = args->b_readers;
-    const brz_u32 row = (brz_u32)at.i[BRZ_ROW] / TILE_M >> ((int)args->sharers - 1);
-    BRZ_ROLLED
-    for (int step = (brz_u32)at.i[BRZ_COL] / TILE_N % a_readers; step < (int)args->warm_steps; step += a_readers)
-        for (int slab = 0; slab < A_BOXES; slab++) box_prefetch(a_box(args, maps, work, at, step, slab));
-    BRZ_ROLLED
-    for (int step = row % b_readers; step < (int)args->warm_steps; step += b_readers)
-        for (int slab = 0; slab < B_BOXES; slab++) box_prefetch(b_box(args, maps, work, at, step, slab));
-}
-
-BRZ_FN void load_step(const brz_args *args, const tile_maps &maps, const block_work &work,
-                      const brz_coord &at, int step, int stage) {
-    const brz_u32 to = stage_address(args, stage), barrier = full_barrier(stage);
-    barrier_expect(barrier, (int)args->stage_bytes);
+BRZ_FN void load_b(const brz_args *args, const tile_map *map, const brz_coord &at, int k, int stage,
+                   brz_u64 policy, int pair_rank) {
+    const int first_row = pair_rank * (B_TRANSPOSED ? TILE_K : TILE_N) / 2;
     BRZ_UNROLL
-    for (int slab = 0; slab < A_BOXES; slab++)
-        box_load(to + slab * SLAB_BYTES, a_box(args, maps, work, at, step, slab), barrier, cache_policy(args->a_policy));
-    BRZ_UNROLL
-    for (int slab = 0; slab < B_BOXES; slab++) {
-        const box from = b_box(args, maps, work, at, step, slab);
-        const brz_u32 b_to = to + b_offset(args) + slab * SLAB_BYTES + first_b_row(work) * 128;
+    for (int slab = 0; slab < (B_TRANSPOSED ? TILE_N / 64 : 1); slab++) {
+        const int n = (int)at.i[BRZ_COL] + 64 * slab;
+        const box from = {map, B_TRANSPOSED ? n : k, (B_TRANSPOSED ? k : n) + first_row,
+                          (int)brz_offset_b_batch(args, at)};
+        const brz_u32 to =
+            stage_address(args, stage) + b_offset(args) + slab * SLAB_BYTES + first_row * 128;
         if (args->sharers > 1)
-            box_load_pair(b_to, from, barrier, cache_policy(args->b_policy));
+            box_load_pair(to, from, full_barrier(stage), policy);
         else
-            box_load(b_to, from, barrier, cache_policy(args->b_policy));
+            box_load(to, from, full_barrier(stage), policy);
     }
 }
 
 BRZ_FN void produce(const brz_args *args, const tile_maps &maps, const block_work &work) {
-    brz_coord at = locate_tile(args, work, work.first_tile);
-    warm(args, maps, work, at);
-    await_previous_kernel();
-
+    const brz_u64 a_policy = cache_policy(args->a_once), b_policy = cache_policy(args->b_once);
     ring_position ring = {0, 0};
-    for (brz_u32 tile = work.first_tile; tile < work.tiles;) {
+    for (brz_u32 tile = work.first_tile; tile < work.tiles; tile += work.tile_step) {
+        const brz_coord at = locate_tile(args, work, tile);
+        if (tile == work.first_tile) await_previous_kernel();
         BRZ_ROLLED
         for (int step = 0; step < work.steps; step++, advance(args, &ring)) {
+            const int k = (work.first_step + step) * TILE_K;
             barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
-            load_step(args, maps, work, at, step, ring.stage);
+            barrier_expect(full_barrier(ring.stage), (int)args->stage_bytes);
+            load_a(args, maps.a, at, k, ring.stage, a_policy);
+            load_b(args, maps.b, at, k, ring.stage, b_policy, work.pair_rank);
         }
-        tile += work.tile_step;
-        if (tile < work.tiles) at = locate_tile(args, work, tile);
     }
-    let_next_kernel_start();
     // The other block of a pair signals our barriers, so ours must not end before it has.
     for (int i = 0; args->sharers > 1 && i < (int)args->stages; i++, advance(args, &ring))
         barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);

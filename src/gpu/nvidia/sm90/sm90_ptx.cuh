@@ -87,21 +87,32 @@ BRZ_FN void map_prefetch(const tile_map *map) {
 BRZ_FN void box_prefetch(box from) {
     asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global " BOX ";" ::BOX_OPERANDS(from));
 }
-BRZ_FN brz_u64 cache_policy(int kind) {
-    return kind == 0 ? 0x1000000000000000ull : kind == 1 ? 0x12F0000000000000ull : 0x14F0000000000000ull;
+// Data that is read once should not push out of L2 what will be read again.
+BRZ_FN brz_u64 cache_policy(bool read_once) {
+    brz_u64 policy;
+    if (read_once)
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    else
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+    return policy;
 }
 BRZ_FN void box_load(brz_u32 to, box from, brz_u32 barrier, brz_u64 policy) {
-    asm volatile(LOAD_BOX ".L2::cache_hint [%4], " BOX ", [%5], %6;" ::BOX_OPERANDS(from), "r"(to), "r"(barrier), "l"(policy)
+    asm volatile(LOAD_BOX ".L2::cache_hint [%4], " BOX ", [%5], %6;" ::BOX_OPERANDS(from), "r"(to),
+                 "r"(barrier), "l"(policy)
                  : "memory");
 }
 // Into both blocks of a pair, signalling the barrier in each.
 BRZ_FN void box_load_pair(brz_u32 to, box from, brz_u32 barrier, brz_u64 policy) {
-    asm volatile(LOAD_BOX ".multicast::cluster.L2::cache_hint [%4], " BOX ", [%5], %6, %7;" ::BOX_OPERANDS(from),
-                 "r"(to), "r"(barrier), "h"((unsigned short)3), "l"(policy) : "memory");
+    asm volatile(LOAD_BOX ".multicast::cluster.L2::cache_hint [%4], " BOX
+                          ", [%5], %6, %7;" ::BOX_OPERANDS(from),
+                 "r"(to), "r"(barrier), "h"((unsigned short)3), "l"(policy)
+                 : "memory");
 }
-BRZ_FN void box_store(box to, brz_u32 from, brz_u64 policy) {
-    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint " BOX ", [%4], %5;"
-                 "cp.async.bulk.commit_group;" ::BOX_OPERANDS(to), "r"(from), "l"(policy) : "memory");
+BRZ_FN void box_store(box to, brz_u32 from) {
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group " BOX ", [%4];"
+                 "cp.async.bulk.commit_group;" ::BOX_OPERANDS(to),
+                 "r"(from)
+                 : "memory");
 }
 // Until at most `pending` of this thread's stores are still reading shared memory.
 template <int pending> BRZ_FN void await_stores() {

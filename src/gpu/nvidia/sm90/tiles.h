@@ -9,14 +9,17 @@ enum { BRZ_SM90_MAX_STAGES = 12 };
 typedef struct brz_sm90_tile {
     const char *label;
     int m, n;
-    int consumers; // warpgroups. With one, two blocks fit on a multiprocessor, and K can be split
+    int consumers; // warpgroups. With one, K can be split
     bool cooperative;
     int buffers;   // for 16-bit output, in each warp
     int registers; // of a consumer thread
-    double rate;   // the share of the tensor cores' peak that it sustains
 } brz_sm90_tile;
 
 extern const brz_sm90_tile brz_sm90_tiles[]; // a config's `variant` indexes it
+
+static inline int brz_sm90_accumulators(const brz_sm90_tile *tile) {
+    return tile->m * tile->n / 128 / (tile->cooperative ? 2 : 1);
+}
 
 // A tile fitted to a problem's chain.
 typedef struct brz_sm90_fit {
@@ -32,6 +35,6 @@ typedef struct brz_sm90_fit {
 bool brz_sm90_fit_tile(const brz_hw *hw, const brz_tuning *tuning, const brz_contraction *problem,
                        const brz_sm90_tile *tile, brz_sm90_fit *fit);
 
-// Offers the tile alone, in pairs, and with K split.
+// Offers the tile alone, in pairs and with K split, each with its estimated cost.
 void brz_sm90_offer_tile(const brz_hw *hw, const brz_contraction *problem, int variant,
                          const brz_sm90_fit *fit, brz_choices *choices);

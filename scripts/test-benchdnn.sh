@@ -22,13 +22,13 @@ check() {
 }
 
 check matmul test_matmul_smoke 144
-check matmul test_matmul_gpu_smoke 1
-check matmul test_matmul_ci 1
+check matmul test_matmul_gpu_smoke 270
+check matmul test_matmul_ci 40
 check eltwise test_eltwise_smoke 106
 check eltwise test_eltwise_ci 1744
 check binary test_binary_smoke 200
 check binary test_binary_ci 4116
-check binary test_binary_different_dt_ci 1
+check binary test_binary_different_dt_ci 8288
 check reorder test_reorder_smoke 288
 check reorder test_reorder_ci 1316
 exit "$status"

@@ -21,6 +21,7 @@ function(brazen_add_cases folder targets)
 endfunction()
 
 brazen_add_cases(cases "cpu;opencl;cuda")
+brazen_add_cases(cases/wide "cpu;cuda") # too many kernels for PoCL, which compiles one at a time
 brazen_add_cases(cases/cpu "portable;avx2;avx512;avx512_bf16")
 brazen_add_cases(cases/generic "opencl;cuda" --every-config --tuning=impl=generic)
 brazen_add_cases(cases/cuda "cuda" --every-config)

@@ -71,7 +71,7 @@ class Check(unittest.TestCase):
         self.assertEqual(again.stdout.splitlines()[0][1:], report[1:])
 
     def test_the_log_replays_to_itself(self):
-        for path in CASES.glob("*.txt"):
+        for path in [*CASES.glob("*.txt"), *CASES.glob("wide/*.txt")]:
             with self.subTest(path.name):
                 log = brazen(["check", f"--batch={path}"], BRAZEN_VERBOSE="1").stderr
                 lines = "\n".join(dict.fromkeys(log.splitlines()))

@@ -14,7 +14,7 @@ enum {
     FEW_COLUMNS = 8,   // up to here, vectors of columns would be half empty: the operands swap
     SHORTEST_DOT = 32, // below this, adding up the lanes costs more than the products
     NEAR_ROWS = 1024,  // bytes between rows of b that still spread over the cache's sets
-    UNITS_PER_WORKER = 4,
+
 };
 
 static bool has_dot_of_pairs(const brz_hw *hw) { return hw->isa >= BRZ_ISA_AVX512_BF16; }
@@ -102,7 +102,7 @@ static void limit_block(const brz_hw *hw, const brz_contraction *p, brz_blocking
     }
 }
 
-// Evens the blocks out, then cuts them smaller until the workers get equal shares.
+// Evens the blocks out, then cuts them smaller until the workers get nearly equal shares.
 static brz_blocking choose_blocking(const brz_hw *hw, const brz_contraction *p) {
     const int64_t m = brz_size_m(p), n = brz_size_n(p), batch = brz_size_batch(p);
     brz_blocking b = choose_form(hw, p);
@@ -117,7 +117,8 @@ static brz_blocking choose_blocking(const brz_hw *hw, const brz_contraction *p) 
         b.n = part_of(n, across, BRZ_PANEL);
         const int64_t units = batch * brz_ceil_div(m, b.m) * brz_ceil_div(n, b.n);
         const bool is_smallest = b.m == BRZ_STRIP && b.n == BRZ_PANEL;
-        if (is_smallest || units % b.workers == 0 || units / b.workers >= UNITS_PER_WORKER) {
+        const int64_t idle = brz_round_up(units, b.workers) - units;
+        if (is_smallest || idle <= units / 8) {
             b.workers = (int)brz_lesser(b.workers, units);
             return b;
         }

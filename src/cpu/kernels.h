@@ -33,6 +33,7 @@ typedef struct brz_step_job {
     brz_rows out, x, y, condition;
     int rows, cols;
     float alpha, beta;
+    bool is_coarse; // the result is about to be rounded to 16 bits
 } brz_step_job;
 
 // c = earlier + a b, for one strip and one panel. Rows of c have room for whole BRZ_MAX_LANES.

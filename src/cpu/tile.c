@@ -1,6 +1,7 @@
 #include "cpu/tile.h"
 
 #include <stdalign.h>
+#include <string.h>
 
 static int64_t element_bytes(const brz_view *view) {
     return view->dtype == BRZ_BITS16 ? 2 : brz_dtype_bytes(view->dtype);
@@ -36,7 +37,8 @@ char *brz_tile_address(const brz_tile *tile, const brz_view *view) {
 
 void brz_tile_prefetch(const brz_tile *tile, const brz_view *view) {
     const int64_t down = view->strides[tile->row_axis], across = view->strides[tile->col_axis];
-    if (view->block_count || !down || !across || (down != 1 && across != 1)) return;
+    if (view->block_count || (!down && tile->rows > 1) || !across || (down != 1 && across != 1))
+        return;
     const int64_t size = element_bytes(view), step = (across == 1 ? down : across) * size;
     const int64_t lines = across == 1 ? tile->rows : tile->cols;
     const int64_t length = (across == 1 ? tile->cols : tile->rows) * size;
@@ -89,17 +91,22 @@ brz_rows brz_tile_in_place(const brz_tile *tile, const brz_view *view) {
 }
 
 brz_rows brz_tile_fetch(const brz_tile *tile, const brz_view *view, float buffer[BRZ_TILE_FLOATS]) {
-    brz_rows rows = brz_tile_in_place(tile, view);
-    if (rows.at) return rows;
-    rows = (brz_rows){buffer, tile->cols};
-    if (brz_view_run(view, tile->row_axis).step != 0) {
-        brz_tile_read(tile, view, rows);
-        return rows;
-    }
-    brz_tile first_row = *tile;
-    first_row.rows = 1;
-    brz_tile_read(&first_row, view, rows);
-    return (brz_rows){buffer, 0};
+    const bool repeats = tile->rows > 1 && brz_view_run(view, tile->row_axis).step == 0;
+    const bool is_narrow = tile->cols < BRZ_MAX_LANES;
+    const brz_rows own = brz_tile_in_place(tile, view), copy = {buffer, tile->cols};
+    if (own.at && !(repeats && is_narrow)) return own;
+
+    brz_tile distinct = *tile;
+    if (repeats) distinct.rows = 1;
+    brz_tile_read(&distinct, view, copy);
+    if (!repeats) return copy;
+    if (!is_narrow) return (brz_rows){buffer, 0};
+
+    // A short row is repeated in memory, so that steps can join the rows and fill their vectors.
+    const int64_t count = (int64_t)tile->rows * tile->cols;
+    for (int64_t done = tile->cols; done < count; done *= 2)
+        memcpy(buffer + done, buffer, (size_t)brz_lesser(done, count - done) * sizeof *buffer);
+    return copy;
 }
 
 // Rows that follow one another without gaps are one long row, which has a single tail.
@@ -126,13 +133,14 @@ void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows valu
                             .cols = tile->cols,
                             .alpha = step->alpha,
                             .beta = step->beta};
+        const bool is_last = i == chain->step_count - 1;
+        job.is_coarse = is_last && (views[0].dtype == BRZ_F16 || views[0].dtype == BRZ_BF16);
         if (step->operand >= 0) job.y = brz_tile_fetch(tile, &views[step->operand], operand);
         if (step->condition >= 0)
             job.condition = brz_tile_fetch(tile, &views[step->condition], condition);
 
         // The last step writes straight to the destination if it can.
-        const brz_rows dst =
-            i == chain->step_count - 1 ? brz_tile_in_place(tile, &views[0]) : (brz_rows){0};
+        const brz_rows dst = is_last ? brz_tile_in_place(tile, &views[0]) : (brz_rows){0};
         values = job.out = dst.at ? dst : room;
         join_rows(&job);
         tile->kernels->step(step->algorithm, &job);

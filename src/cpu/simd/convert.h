@@ -55,6 +55,10 @@ REAL_FN void store(brz_dtype dtype, void *to, real x, int count) {
 
 // The patch's rows are contiguous.
 REAL_FN void move_rows(brz_dtype dtype, bool writes, brz_patch p, brz_rows floats) {
+    if (p.row_step == p.cols * p.col_step && floats.pitch == p.cols) { // one long row
+        p.cols *= p.rows;
+        p.rows = 1;
+    }
     for (int row = 0; row < p.rows; row++) {
         char *typed = p.at + row * p.row_step;
         float *plain = floats.at + row * floats.pitch;

@@ -31,6 +31,8 @@ STEP(relu_zero, brz_op_relu_zero(X, alpha, beta))
 STEP(pow_1, brz_op_pow_1(X, alpha, beta))
 STEP(pow_2, brz_op_pow_2(X, alpha, beta))
 STEP(pow_half, brz_op_pow_half(X, alpha, beta))
+STEP(gelu_erf_fast, brz_op_gelu_erf_fast(X, alpha, beta))
+STEP(gelu_tanh_fast, brz_op_gelu_tanh_fast(X, alpha, beta))
 STEP(select, brz_op_select(X, Y, CONDITION))
 STEP(sum, brz_op_sum(X, Y, alpha, beta))
 
@@ -49,6 +51,10 @@ static void run_step(brz_algorithm algorithm, const brz_step_job *job) {
         step_pow_2(job);
     else if (algorithm == BRZ_POW && job->beta == 0.5f)
         step_pow_half(job);
+    else if (algorithm == BRZ_GELU_ERF && job->is_coarse)
+        step_gelu_erf_fast(job);
+    else if (algorithm == BRZ_GELU_TANH && job->is_coarse)
+        step_gelu_tanh_fast(job);
     else
         steps[algorithm](job);
 }

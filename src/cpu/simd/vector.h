@@ -10,9 +10,15 @@ typedef float real __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES))); // also what comparisons give
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 
-// Kernels are written once over constant parameters, which inlining folds away.
+// Kernels are written once over constant parameters, which inlining folds away. Under sanitizers
+// that would take minutes to compile.
+#ifdef BRZ_SANITIZED
+#define REAL_FN static inline __attribute__((unused))
+#define BRZ_UNROLL
+#else
 #define REAL_FN static inline __attribute__((always_inline, unused))
 #define BRZ_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 REAL_FN real real_of(float x) { return x - (real){0}; }
 

@@ -3,7 +3,8 @@
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
-    brz_source_sm90_pipeline_cuh, brz_source_sm90_epilogue_cuh, brz_source_sm90_contraction_cu;
+    brz_source_sm90_pipeline_cuh, brz_source_sm90_produce_cuh, brz_source_sm90_multiply_cuh,
+    brz_source_sm90_epilogue_cuh, brz_source_sm90_contraction_cu;
 
 // Box coordinates and tile numbers have 32 bits.
 static bool is_too_large(const brz_contraction *problem) {
@@ -112,6 +113,13 @@ static void define_tile(brz_recipe *recipe, const brz_config *config, const brz_
     brz_define(recipe, "RING_AT", fit->ring_at);
 }
 
+static void emit_input(brz_recipe *recipe, const char *name, const char *tail_name,
+                       const brz_space *space, const brz_sm90_matrices *input, int box_rows) {
+    brz_sm90_emit_map(recipe, name, space, input, box_rows);
+    brz_sm90_emit_map(recipe, tail_name, space, input,
+                      (int)((input->outer_size - 1) % box_rows) + 1);
+}
+
 static void emit_output(brz_plan *plan, const brz_contraction *problem, const brz_sm90_fit *fit,
                         brz_recipe *recipe) {
     enum { CHUNK_ROWS = 16 };
@@ -147,7 +155,8 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
 
     brz_recipe recipe = {.entry = "sm90_contraction",
                          .files = {&brz_source_sm90_ptx_cuh, &brz_source_sm90_wgmma_cuh,
-                                   &brz_source_sm90_pipeline_cuh, &brz_source_sm90_epilogue_cuh,
+                                   &brz_source_sm90_pipeline_cuh, &brz_source_sm90_produce_cuh,
+                                   &brz_source_sm90_multiply_cuh, &brz_source_sm90_epilogue_cuh,
                                    &brz_source_sm90_contraction_cu},
                          .tuned = true};
     brz_emit_space(&recipe, space);
@@ -158,9 +167,9 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
 
     const int sharers = config->cluster / config->splits;
     const int a_rows = loaded_rows(problem, config, a.transposed);
-    brz_sm90_emit_map(&recipe, "a", space, &a, a.transposed ? config->tile_k : a_rows);
-    brz_sm90_emit_map(&recipe, "b", space, &b,
-                      (b.transposed ? config->tile_k : config->tile_n) / sharers);
+    emit_input(&recipe, "a", "a_tail", space, &a, a.transposed ? config->tile_k : config->tile_m);
+    emit_input(&recipe, "b", "b_tail", space, &b,
+               (b.transposed ? config->tile_k : config->tile_n) / sharers);
     schedule(&device->hw, problem, config, fit.ring_at, (a_rows + config->tile_n) * 128, &recipe);
     emit_output(plan, problem, &fit, &recipe);
     return brz_plan_launch(plan, &recipe);

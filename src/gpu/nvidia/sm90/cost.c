@@ -5,8 +5,7 @@
 #include "gpu/nvidia/sm90/tiles.h"
 
 #define TILE_ELEMENTS_PER_CYCLE 32.0 // that the tensor cores advance by one step of K
-// Loads overlap the products, but the card is power-limited: every byte from L2 lowers its clock.
-#define LOADED_BYTES_PER_CYCLE 200.0
+#define LOADED_BYTES_PER_CYCLE 130.0 // what more or fewer bytes from L2 change in a step
 #define DRAM_BYTES_PER_CYCLE 1800.0
 #define DRAM_BYTES_PER_BLOCK_CYCLE 50.0
 #define CLUSTER_CYCLES 1000.0 // to launch and synchronise one
@@ -17,6 +16,15 @@ static double epilogue_cycles(const brz_sm90_tile *tile, const brz_sm90_fit *fit
     const double per_instruction = tile->cooperative ? 1.0 : 1.5;
     const double chain = per_instruction * (fit->instructions + (fit->rolled ? 16 : 0));
     return 1500 + tile->m * tile->n / 128.0 * (store + chain);
+}
+
+// What a step takes beyond the tensor cores' own time is contention, for L2 and for power.
+static double step_cycles(const brz_sm90_tile *tile, int64_t m, int sharers, double load) {
+    const double products = tile->m * tile->n / TILE_ELEMENTS_PER_CYCLE;
+    const int64_t more_rows = (sharers == 1 ? tile->n / 2 : 0) - brz_greater(tile->m - m, 0);
+    const double contention =
+        tile->step_cycles - products + 128.0 * (double)more_rows / LOADED_BYTES_PER_CYCLE;
+    return products + fmax(contention, 0) * (1 + load) / 2;
 }
 
 // A cluster lies within one group of about 16 multiprocessors, so large ones leave more idle.
@@ -36,10 +44,8 @@ static double estimate(const brz_hw *hw, const brz_contraction *problem, const b
                  busy = (double)brz_lesser(blocks, units);
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k);
 
-    const double step_bytes = 128.0 * ((double)brz_lesser(m, tile->m) + (double)tile->n / sharers);
-    const double main_loop =
-        (double)brz_ceil_div(steps, config->splits) *
-        (tile->m * tile->n / TILE_ELEMENTS_PER_CYCLE + step_bytes / LOADED_BYTES_PER_CYCLE);
+    const double main_loop = (double)brz_ceil_div(steps, config->splits) *
+                             step_cycles(tile, m, sharers, busy / hw->units);
     const double epilogue = epilogue_cycles(tile, fit), whole = main_loop + epilogue;
     const bool takes_turns = tile->consumers > 1 && !tile->cooperative;
     const double compute = whole + (waves - 1) * (takes_turns ? fmax(main_loop, whole / 2) : whole);

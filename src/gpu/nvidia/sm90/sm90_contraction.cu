@@ -1,6 +1,6 @@
 // A persistent, warp-specialised contraction for Hopper.
 //
-// One producer thread streams TILE_M x TILE_K of A and TILE_N x TILE_K of B into a ring of stages,
+// One producer warp streams TILE_M x TILE_K of A and TILE_N x TILE_K of B into a ring of stages,
 // each with a `full` and an `empty` barrier. CONSUMERS warpgroups multiply from it. Two of them
 // either share each tile (COOPERATIVE) or take tiles in turn, handing the tensor cores over through
 // a named barrier, so that each one's epilogue runs under the other's main loop.
@@ -59,7 +59,7 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
 
 BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
-    tile_maps maps = {&a_map, &b_map};
+    tile_maps maps = {&a_map, &a_tail_map, &b_map, &b_tail_map};
 #if DST_IS_MAPPED
     maps.dst = &dst_map;
 #endif
@@ -71,6 +71,8 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
     if (warp == 4 * CONSUMERS && is_elected()) {
         map_prefetch(maps.a);
         map_prefetch(maps.b);
+        if (brz_dim(args, BRZ_ROW) % TILE_M) map_prefetch(maps.a_tail);
+        if (brz_dim(args, BRZ_COL) % TILE_N) map_prefetch(maps.b_tail);
         if (DST_IS_MAPPED) map_prefetch(maps.dst);
         if (STAGED_TILE) map_prefetch(maps.operand);
     }
@@ -87,7 +89,7 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
     if (warp >= 4 * CONSUMERS) {
         if (CONSUMERS > 1)
             asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(504 - 2 * REGISTERS));
-        if (warp == 4 * CONSUMERS && is_elected()) produce(args, maps, work);
+        if (warp == 4 * CONSUMERS) produce(args, maps, work);
         __syncwarp();
         if (splits_of(args) > 1) cluster_sync(); // the one in gather_splits
     } else {

@@ -67,7 +67,7 @@ BRZ_FN void request_operand(const brz_args *args, const tile_maps &maps, const w
     const brz_u32 barrier = out.barriers + 8 * buffer_of(chunk);
     await_stores<0>();
     barrier_expect(barrier, CHUNK_BYTES);
-    box_load(shared_at(buffer_at(out, chunk)), from, barrier, cache_policy(false));
+    box_load(shared_at(buffer_at(out, chunk)), from, barrier, false);
 }
 
 BRZ_FN void read_operand(warp_output *out, int first, float *values) {

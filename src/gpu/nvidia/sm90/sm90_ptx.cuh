@@ -87,25 +87,23 @@ BRZ_FN void map_prefetch(const tile_map *map) {
 BRZ_FN void box_prefetch(box from) {
     asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global " BOX ";" ::BOX_OPERANDS(from));
 }
-// Data that is read once should not push out of L2 what will be read again.
-BRZ_FN brz_u64 cache_policy(bool read_once) {
-    brz_u64 policy;
+// Data that is read once should not push out of L2 what will be read again. Other loads take no
+// policy at all: even evict_normal slows those that many blocks make at once, by up to a half.
+BRZ_FN void box_load(brz_u32 to, box from, brz_u32 barrier, bool read_once) {
     if (read_once)
-        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+        asm volatile(
+            "{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;" LOAD_BOX
+            ".L2::cache_hint [%4], " BOX ", [%5], policy;}" ::BOX_OPERANDS(from),
+            "r"(to), "r"(barrier)
+            : "memory");
     else
-        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
-    return policy;
-}
-BRZ_FN void box_load(brz_u32 to, box from, brz_u32 barrier, brz_u64 policy) {
-    asm volatile(LOAD_BOX ".L2::cache_hint [%4], " BOX ", [%5], %6;" ::BOX_OPERANDS(from), "r"(to),
-                 "r"(barrier), "l"(policy)
-                 : "memory");
+        asm volatile(LOAD_BOX " [%4], " BOX ", [%5];" ::BOX_OPERANDS(from), "r"(to), "r"(barrier)
+                     : "memory");
 }
 // Into both blocks of a pair, signalling the barrier in each.
-BRZ_FN void box_load_pair(brz_u32 to, box from, brz_u32 barrier, brz_u64 policy) {
-    asm volatile(LOAD_BOX ".multicast::cluster.L2::cache_hint [%4], " BOX
-                          ", [%5], %6, %7;" ::BOX_OPERANDS(from),
-                 "r"(to), "r"(barrier), "h"((unsigned short)3), "l"(policy)
+BRZ_FN void box_load_pair(brz_u32 to, box from, brz_u32 barrier) {
+    asm volatile(LOAD_BOX ".multicast::cluster [%4], " BOX ", [%5], %6;" ::BOX_OPERANDS(from),
+                 "r"(to), "r"(barrier), "h"((unsigned short)3)
                  : "memory");
 }
 BRZ_FN void box_store(box to, brz_u32 from) {

@@ -1,14 +1,14 @@
 #include "gpu/nvidia/sm90/tiles.h"
 
 const brz_sm90_tile brz_sm90_tiles[] = {
-    {"128x128 pingpong", 128, 128, 2, false, 2, 232},
-    {"128x192 pingpong", 128, 192, 2, false, 2, 240},
-    {"192x128 pingpong", 192, 128, 2, false, 2, 240},
-    {"128x256 cooperative", 128, 256, 2, true, 2, 232},
-    {"128x64 cooperative", 128, 64, 2, true, 1, 232},
-    {"64x128 single", 64, 128, 1, false, 2, 232},
-    {"64x64 single", 64, 64, 1, false, 1, 232},
-    {NULL, 0, 0, 0, false, 0, 0},
+    {"128x128 pingpong", 128, 128, 2, false, 2, 232, 650},
+    {"128x192 pingpong", 128, 192, 2, false, 2, 240, 915},
+    {"192x128 pingpong", 192, 128, 2, false, 2, 240, 960},
+    {"128x256 cooperative", 128, 256, 2, true, 2, 232, 1180},
+    {"128x64 cooperative", 128, 64, 2, true, 1, 232, 440},
+    {"64x128 single", 64, 128, 1, false, 2, 232, 430},
+    {"64x64 single", 64, 64, 1, false, 1, 232, 270},
+    {NULL, 0, 0, 0, false, 0, 0, 0},
 };
 
 enum {
@@ -22,6 +22,15 @@ enum {
 static int count_buffers(const brz_sm90_tile *tile, const brz_chain *chain) {
     if (brz_dtype_bytes(chain->views[0].dtype) != 2) return 0;
     return brz_sm90_accumulators(tile) > 128 && !chain->step_count ? 1 : tile->buffers;
+}
+
+// Each tensor that the epilogue reaches in global memory holds an address for each row of a thread.
+static int address_registers(const brz_sm90_tile *tile, const brz_chain *chain,
+                             const brz_sm90_fit *fit) {
+    const int staged = fit->injection.staged_columns + (fit->injection.staged_tile >= 0);
+    const int direct = chain->view_count - staged - (fit->buffers > 0);
+    const int rows = brz_sm90_accumulators(tile) * 4 / tile->n;
+    return (int)brz_lesser(direct, 3) * 4 * rows;
 }
 
 bool brz_sm90_fit_tile(const brz_hw *hw, const brz_tuning *tuning, const brz_contraction *problem,
@@ -43,10 +52,12 @@ bool brz_sm90_fit_tile(const brz_hw *hw, const brz_tuning *tuning, const brz_con
                      .tile_bytes = fit->dst_is_mapped ? buffer_bytes : 0,
                      .stores_dst = !fit->buffers};
     const int column_bytes = tile->n * (int)sizeof(float);
-    const brz_scratch granted =
-        brz_injector_grant(tuning, (brz_scratch){tile->registers - accumulators - KEPT_REGISTERS,
-                                                 site.tile_bytes + MOST_COLUMNS * column_bytes});
-    fit->injection = brz_injector_fit(hw, chain, &site, granted);
+    brz_scratch available = {tile->registers - accumulators - KEPT_REGISTERS,
+                             site.tile_bytes + MOST_COLUMNS * column_bytes};
+    // What is staged decides how many addresses are held, and so the batch.
+    fit->injection = brz_injector_fit(hw, chain, &site, brz_injector_grant(tuning, available));
+    available.registers -= address_registers(tile, chain, fit);
+    fit->injection = brz_injector_fit(hw, chain, &site, brz_injector_grant(tuning, available));
     fit->injection.staged_columns = (int)brz_lesser(fit->injection.staged_columns, MOST_COLUMNS);
     brz_sm90_matrices operand;
     const int staged = fit->injection.staged_tile;

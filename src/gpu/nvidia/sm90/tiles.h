@@ -11,8 +11,9 @@ typedef struct brz_sm90_tile {
     int m, n;
     int consumers; // warpgroups. With one, K can be split
     bool cooperative;
-    int buffers;   // for 16-bit output, in each warp
-    int registers; // of a consumer thread
+    int buffers;     // for 16-bit output, in each warp
+    int registers;   // of a consumer thread
+    int step_cycles; // measured for one step of K, in pairs on a full card
 } brz_sm90_tile;
 
 extern const brz_sm90_tile brz_sm90_tiles[]; // a config's `variant` indexes it

@@ -1,0 +1,62 @@
+// A consumer warpgroup's main loop.
+
+// Each warp tells every block that loads into this stage.
+BRZ_FN void release(const brz_args *args, const block_work &work, int stage) {
+    const int lane = lane_index();
+    if (lane < (int)args->sharers)
+        barrier_arrive(in_block(empty_barrier(stage), work.split_rank + lane));
+}
+
+// Issues a tile's products, and returns the last stage, which they are still reading.
+BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
+                    ring_position *ring, float *sums) {
+    int previous = 0;
+    BRZ_ROLLED
+    for (int step = 0; step < work.steps; step++) {
+        const brz_u32 stage = stage_address(args, ring->stage);
+        const brz_u64 a = describe_operand(stage + first_row * 128);
+        const brz_u64 b = describe_operand(stage + b_offset(args));
+        barrier_wait(full_barrier(ring->stage), ring->lap);
+        wgmma_begin();
+        BRZ_UNROLL
+        for (int k = 0; k < 4; k++) {
+            BRZ_UNROLL
+            for (int block = 0; block < ROW_BLOCKS; block++)
+                wgmma(sums + block * TILE_N / 2,
+                      a + block * SLAB_BYTES / 16 + k * k_advance(A_TRANSPOSED),
+                      b + k * k_advance(B_TRANSPOSED), step | k);
+        }
+        wgmma_commit();
+        wgmma_wait<1>();
+        if (step) release(args, work, previous);
+        previous = ring->stage;
+        advance(args, ring);
+    }
+    return previous;
+}
+
+// Adds up a split tile through the cluster's shared memory, in a fixed order. Each warp's rows go
+// to one block, where `finishes` is true.
+BRZ_FN void gather_splits(const brz_args *args, const block_work &work, bool has_rows,
+                          bool finishes, float *sums) {
+    float4 *mine = (float4 *)(shared + RING_AT) + brz_thread();
+    if (has_rows && !finishes) {
+        BRZ_UNROLL
+        for (int i = 0; i < ACCUMULATORS; i += 4)
+            mine[i / 4 * 128] = make_float4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+    }
+    cluster_sync();
+    BRZ_ROLLED
+    for (int rank = 0; finishes && rank < splits_of(args); rank++) {
+        if (rank == work.split_rank) continue;
+        const brz_u32 theirs = in_block((brz_u32)__cvta_generic_to_shared(mine), rank);
+        BRZ_UNROLL
+        for (int i = 0; i < ACCUMULATORS; i += 4) {
+            float4 part;
+            asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
+                         : "=f"(part.x), "=f"(part.y), "=f"(part.z), "=f"(part.w)
+                         : "r"(theirs + i * 4 * 128));
+            sums[i] += part.x, sums[i + 1] += part.y, sums[i + 2] += part.z, sums[i + 3] += part.w;
+        }
+    }
+}

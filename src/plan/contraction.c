@@ -55,6 +55,12 @@ brz_status brz_plan_contraction(brz_plan *plan, brz_contraction *problem) {
                         problem);
 }
 
+// Rows start on 16 bytes; long ones on a cache line, so that a tile's row does not straddle two.
+static int64_t padded_row(int64_t length, brz_dtype dtype) {
+    const int bytes = brz_dtype_bytes(dtype);
+    return brz_round_up(length, (length * bytes > 512 ? 128 : 16) / bytes);
+}
+
 // A map has no summed axis, so k takes the place of the axis that the operand lacks.
 static brz_view with_k_as(brz_view view, int axis) {
     view.strides[axis] = view.strides[BRZ_AXIS_K];
@@ -75,7 +81,7 @@ brz_status brz_contraction_repack(brz_plan *plan, const brz_contraction *problem
     const bool k_inside = inner_axis == BRZ_AXIS_K;
     const int64_t row_length = space.dims[k_inside ? k_axis : outer_axis];
     const int64_t row_count = space.dims[k_inside ? outer_axis : k_axis];
-    const int64_t pitch = brz_round_up(row_length, 16 / brz_dtype_bytes(dtype));
+    const int64_t pitch = padded_row(row_length, dtype);
     brz_view copy = {.dtype = dtype, .alignment = 16};
     copy.strides[inner_axis] = 1;
     copy.strides[k_inside ? outer_axis : BRZ_AXIS_K] = pitch;
@@ -108,7 +114,7 @@ void brz_contraction_weights_layout(const brz_hw *hw, brz_tensor *weights) {
     order[k] = n;
     order[n] = k;
     const int64_t depth = weights->dims[k];
-    weights->dims[k] = brz_round_up(depth, 16 / brz_dtype_bytes(weights->dtype));
+    weights->dims[k] = padded_row(depth, weights->dtype);
     brz_tensor_pack(weights, order);
     weights->dims[k] = depth;
 }

@@ -4,10 +4,10 @@
 
 #include "gpu/nvidia/sm90/tiles.h"
 
-#define TILE_ELEMENTS_PER_CYCLE 32.0 // that the tensor cores advance by one step of K
-#define LOADED_BYTES_PER_CYCLE 130.0 // what more or fewer bytes from L2 change in a step
+#define TILE_ELEMENTS_PER_CYCLE 32.0    // that the tensor cores advance by one step of K
+#define LOADED_BYTES_PER_CYCLE 130.0    // what more or fewer bytes from L2 change in a step
+#define STRADDLING_BYTES_PER_CYCLE 29.0 // the most that arrive, if box rows straddle cache lines
 #define DRAM_BYTES_PER_CYCLE 1800.0
-#define DRAM_BYTES_PER_BLOCK_CYCLE 50.0
 #define CLUSTER_CYCLES 1000.0 // to launch and synchronise one
 
 static double epilogue_cycles(const brz_sm90_tile *tile, const brz_sm90_fit *fit) {
@@ -18,13 +18,27 @@ static double epilogue_cycles(const brz_sm90_tile *tile, const brz_sm90_fit *fit
     return 1500 + tile->m * tile->n / 128.0 * (store + chain);
 }
 
-// What a step takes beyond the tensor cores' own time is contention, for L2 and for power.
-static double step_cycles(const brz_sm90_tile *tile, int64_t m, int sharers, double load) {
+// An input whose rows are not aligned at all is repacked, to whole lines.
+static bool straddles_lines(const brz_view *input, int outer_axis) {
+    const int64_t pitch = brz_greater(input->strides[outer_axis], input->strides[BRZ_AXIS_K]);
+    const int64_t bytes = pitch * brz_dtype_bytes(input->dtype);
+    return bytes % 128 && bytes % 16 == 0;
+}
+
+// What a step takes beyond the tensor cores' own time is contention, for L2 and for power. `load`
+// is the share of the card that is busy.
+static double step_cycles(const brz_contraction *problem, const brz_sm90_tile *tile, int sharers,
+                          double load) {
+    const double a_bytes = 128.0 * (double)brz_lesser(brz_size_m(problem), tile->m);
+    const double b_bytes = 128.0 * tile->n / sharers,
+                 usual_bytes = 128.0 * tile->m + 64.0 * tile->n;
     const double products = tile->m * tile->n / TILE_ELEMENTS_PER_CYCLE;
-    const int64_t more_rows = (sharers == 1 ? tile->n / 2 : 0) - brz_greater(tile->m - m, 0);
-    const double contention =
-        tile->step_cycles - products + 128.0 * (double)more_rows / LOADED_BYTES_PER_CYCLE;
-    return products + fmax(contention, 0) * (1 + load) / 2;
+    const double usual =
+        tile->step_cycles + (a_bytes + b_bytes - usual_bytes) / LOADED_BYTES_PER_CYCLE;
+    const double straddling = a_bytes * straddles_lines(&problem->a, brz_axis_m(problem)) +
+                              b_bytes * straddles_lines(&problem->b, brz_axis_n(problem));
+    const double loaded = fmax(usual, straddling / STRADDLING_BYTES_PER_CYCLE);
+    return products + fmax(loaded - products, 0) * (1 + load) / 2;
 }
 
 // A cluster lies within one group of about 16 multiprocessors, so large ones leave more idle.
@@ -40,26 +54,26 @@ static double estimate(const brz_hw *hw, const brz_contraction *problem, const b
     const int sharers = config->cluster / config->splits, units = usable_units(hw, config->cluster);
     const int64_t blocks = batch * brz_round_up(brz_ceil_div(m, tile->m), sharers) *
                            brz_ceil_div(n, tile->n) * config->splits;
-    const double waves = (double)brz_ceil_div(blocks, units),
-                 busy = (double)brz_lesser(blocks, units);
+    const double waves = (double)brz_ceil_div(blocks, units);
+    const double load = (double)brz_lesser(blocks, units) / hw->units;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k);
 
-    const double main_loop = (double)brz_ceil_div(steps, config->splits) *
-                             step_cycles(tile, m, sharers, busy / hw->units);
+    const double main_loop =
+        (double)brz_ceil_div(steps, config->splits) * step_cycles(problem, tile, sharers, load);
     const double epilogue = epilogue_cycles(tile, fit), whole = main_loop + epilogue;
     const bool takes_turns = tile->consumers > 1 && !tile->cooperative;
     const double compute = whole + (waves - 1) * (takes_turns ? fmax(main_loop, whole / 2) : whole);
 
     const double input_bytes = (double)batch * (double)(m + n) * 128 * (double)steps;
-    const double memory =
-        epilogue + input_bytes / fmin(DRAM_BYTES_PER_CYCLE, busy * DRAM_BYTES_PER_BLOCK_CYCLE);
+    // Fewer blocks keep fewer bytes in flight.
+    const double memory = epilogue + input_bytes / DRAM_BYTES_PER_CYCLE * (1.2 - 0.2 * load);
     const double gather = 4.0 * tile->n * (config->splits - 1);
     // The two bounds never overlap perfectly.
     return fmax(compute, memory) + 0.15 * fmin(compute, memory) + gather +
            (config->cluster > 1 ? CLUSTER_CYCLES : 0);
 }
 
-// Of 128x192 and 192x128, only one is offered for a given N: all values of M then share six
+// Of 128x192 and 192x128, only one is offered for a given N: all values of M then share five
 // kernels.
 static bool suits_columns(const brz_sm90_tile *tile, int64_t n) {
     const bool wide_fits = brz_round_up(n, 192) * 100 <= brz_round_up(n, 128) * 104;

@@ -26,17 +26,13 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
         const bool finishes = has_rows && warp % splits_of(args) == work.split_rank;
         held_columns columns;
         read_columns(args, at, &columns);
-#if STAGED_TILE
-        if (finishes && is_elected()) {
-            BRZ_UNROLL
-            for (int chunk = 0; chunk < CHUNKS; chunk++)
-                request_operand(args, maps, out, at, chunk, chunk < BUFFERS);
-        }
-#endif
 
         float sums[ACCUMULATORS];
         if (TURNS > 1 && tile != work.first_tile) named_sync(TURN_BARRIER + turn, 256);
-        const int last_stage = multiply(args, work, first_row, &ring, sums);
+        const int last_stage = multiply(args, work, first_row, &ring, sums, [&] {
+            // No sooner, or it would hold up the loads that the first products wait for.
+            if (finishes) request_operands(args, maps, out, at);
+        });
         if (TURNS > 1 && tile + work.tile_step < work.tiles)
             named_arrive(TURN_BARRIER + (turn ^ 1), 256);
         wgmma_wait<0>();

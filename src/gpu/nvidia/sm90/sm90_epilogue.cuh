@@ -87,6 +87,16 @@ BRZ_FN void read_operand(warp_output *out, int first, float *values) {
 }
 #endif
 
+BRZ_FN void request_operands(const brz_args *args, const tile_maps &maps, const warp_output &out,
+                             const brz_coord &at) {
+#if STAGED_TILE
+    if (!is_elected()) return;
+    BRZ_UNROLL
+    for (int chunk = 0; chunk < CHUNKS; chunk++)
+        request_operand(args, maps, out, at, chunk, chunk < BUFFERS);
+#endif
+}
+
 // ---- Results ------------------------------------------------------------------------------------
 
 #if BUFFERS

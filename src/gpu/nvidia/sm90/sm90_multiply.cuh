@@ -7,9 +7,11 @@ BRZ_FN void release(const brz_args *args, const block_work &work, int stage) {
         barrier_arrive(in_block(empty_barrier(stage), work.split_rank + lane));
 }
 
-// Issues a tile's products, and returns the last stage, which they are still reading.
+// Issues a tile's products, and returns the last stage, which they are still reading. `meanwhile`
+// is called once the first are under way.
+template <typename Errand>
 BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
-                    ring_position *ring, float *sums) {
+                    ring_position *ring, float *sums, Errand meanwhile) {
     int previous = 0;
     BRZ_ROLLED
     for (int step = 0; step < work.steps; step++) {
@@ -27,6 +29,7 @@ BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
                       b + k * k_advance(B_TRANSPOSED), step | k);
         }
         wgmma_commit();
+        if (step == 0) meanwhile();
         wgmma_wait<1>();
         if (step) release(args, work, previous);
         previous = ring->stage;

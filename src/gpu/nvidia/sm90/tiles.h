@@ -9,11 +9,11 @@ enum { BRZ_SM90_MAX_STAGES = 12 };
 typedef struct brz_sm90_tile {
     const char *label;
     int m, n;
-    int consumers; // warpgroups. With one, K can be split
-    bool cooperative;
-    int buffers;     // for 16-bit output, in each warp
-    int registers;   // of a consumer thread
-    int step_cycles; // measured for one step of K, in pairs on a full card
+    int consumers;    // warpgroups. With one, K can be split
+    bool cooperative; // they share each tile; else they take turns
+    int buffers;      // for 16-bit output, in each warp
+    int registers;    // of a consumer thread
+    int step_cycles;  // measured for one step of K, in pairs on a full card
 } brz_sm90_tile;
 
 extern const brz_sm90_tile brz_sm90_tiles[]; // a config's `variant` indexes it

@@ -43,6 +43,7 @@ needs() {
     test-full)
         needs test
         echo "apt oclgrind has_command oclgrind"
+        echo "apt libze-dev has_header level_zero/ze_api.h"
         echo "pip nvidia-cuda-nvrtc==13.0.88 has_nvrtc"
         echo "pip nvidia-cuda-nvrtc==13.0.88 has_cuda_header nvrtc.h"
         echo "pip nvidia-cuda-runtime==13.0.96 has_cuda_header cuda.h"
@@ -54,6 +55,7 @@ needs() {
     lint)
         needs bench
         needs clang
+        echo "apt libze-dev has_header level_zero/ze_api.h"
         echo "apt clang-format has_command clang-format"
         echo "apt clang-tidy has_command clang-tidy"
         echo "apt shellcheck has_command shellcheck"

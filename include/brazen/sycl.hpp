@@ -50,14 +50,16 @@ class sycl_stream {
         if (queue.get_backend() == sycl::backend::ext_oneapi_level_zero) wrap_level_zero(desc);
 #endif
         if (!stream_)
-            throw error(BRZ_UNSUPPORTED,
-                        "the SYCL queue is on neither OpenCL nor Level Zero, or this build lacks it");
+            throw error(
+                BRZ_UNSUPPORTED,
+                "the SYCL queue is on neither OpenCL nor Level Zero, or this build lacks it");
     }
 
     brz_device *device() const { return device_.get(); }
     brz_stream *stream() const { return stream_.get(); }
 
-    // Runs after `dependencies`. On an in-order queue it also takes its place in the order.
+    // Runs after `dependencies`. On an in-order queue it also follows the earlier commands, but for
+    // host tasks and what they hold back: name those among the dependencies.
     sycl::event run(const brz_primitive *primitive, brz_args args,
                     const std::vector<sycl::event> &dependencies = {}) {
 #if BRZ_WITH_OPENCL
@@ -117,7 +119,7 @@ class sycl_stream {
         cl_event handle = nullptr;
         check(brz_event_record(event, stream()));
         check(brz_opencl_event_handle(event, &handle));
-        return sycl::make_event<opencl>(handle, queue_.get_context());
+        return sycl::make_event<opencl>({handle}, queue_.get_context());
     }
 #endif
 

@@ -29,15 +29,25 @@ static brz_status bind_extra(void) {
 
 #define EXPECT_CL(call) EXPECT_OK(brz_opencl_check(call, #call))
 
-// The caller's write is held back until all of Brazen's steps, which depend on it, are queued.
+// From a thread of its own, since a driver may block in an enqueue call until the gate is open.
+static void *open_gate_soon(void *gate) {
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+    EXPECT_CL(extra.open_gate(gate, CL_COMPLETE));
+    return NULL;
+}
+
+// The caller's write is held back while Brazen's steps, which depend on it, are queued.
 static void test_ordering(brz_stream *stream, const brz_kernel *step, cl_context context) {
     cl_command_queue queue = NULL;
     EXPECT_OK(brz_opencl_stream_handle(stream, &queue));
     cl_mem buffer = brz_cl.CreateBuffer(context, CL_MEM_READ_WRITE, 4 + BYTES, NULL, NULL);
     cl_event gate = extra.create_gate(context, NULL), written = NULL, finished = NULL;
+    pthread_t opener;
+    pthread_create(&opener, NULL, open_gate_soon, gate);
     uint32_t words[TEST_WORDS], expected = 1;
     for (int i = 0; i < TEST_WORDS; i++) words[i] = expected;
-    EXPECT_CL(brz_cl.EnqueueWriteBuffer(queue, buffer, CL_FALSE, 4, BYTES, words, 1, &gate, &written));
+    EXPECT_CL(
+        brz_cl.EnqueueWriteBuffer(queue, buffer, CL_FALSE, 4, BYTES, words, 1, &gate, &written));
 
     brz_event *event;
     if (!EXPECT_OK(brz_opencl_event_wrap(stream->device, written, &event))) return;
@@ -47,11 +57,12 @@ static void test_ordering(brz_stream *stream, const brz_kernel *step, cl_context
         EXPECT_OK(test_step(stream, step, (brz_ref){buffer, 4}, (brz_ref){buffer, 4}, i));
         expected = 3 * expected + i;
     }
-    EXPECT_CL(extra.open_gate(gate, CL_COMPLETE));
+    pthread_join(opener, NULL);
     EXPECT_OK(brz_event_record(event, stream));
     EXPECT_OK(brz_opencl_event_handle(event, &finished));
     uint32_t last = 0;
-    EXPECT_CL(brz_cl.EnqueueReadBuffer(queue, buffer, CL_TRUE, BYTES, 4, &last, 1, &finished, NULL));
+    EXPECT_CL(
+        brz_cl.EnqueueReadBuffer(queue, buffer, CL_TRUE, BYTES, 4, &last, 1, &finished, NULL));
     EXPECT(last == expected, "the steps gave %u, not %u", last, expected);
     EXPECT_ERROR(brz_event_elapsed(event, event, &(double){0}), BRZ_INVALID, "PROFILING_ENABLE");
     brz_event_destroy(event);
@@ -95,7 +106,8 @@ static void test_stray_pointer(brz_device *device) {
 static void test_device(brz_device *listed) {
     test_stray_pointer(listed);
     cl_device_id id;
-    if (!EXPECT_OK(bind_extra()) || !EXPECT_OK(brz_opencl_device_handles(listed, &id, NULL))) return;
+    if (!EXPECT_OK(bind_extra()) || !EXPECT_OK(brz_opencl_device_handles(listed, &id, NULL)))
+        return;
     const cl_command_queue_properties any_order =
         brz_opencl_number(id, CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     cl_context context = brz_cl.CreateContext(NULL, 1, &id, NULL, NULL, NULL);

@@ -98,8 +98,8 @@ static void *build_on_host(const char *source, const char *entry) {
 hip_result hipModuleGetFunction(hip_function *function, hip_module module, const char *name) {
     module->library = build_on_host(module->source, name);
     if (!module->library) return HIP_INVALID;
-    *(void **)&module->function.capture = dlsym(module->library, "capture");
-    *(void **)&module->function.run = dlsym(module->library, "run");
+    *(void **)&module->function.capture = dlsym(module->library, "on_host_capture");
+    *(void **)&module->function.run = dlsym(module->library, "on_host_run");
     *function = &module->function;
     return 0;
 }

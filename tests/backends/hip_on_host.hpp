@@ -9,11 +9,22 @@
 #define __shared__ static
 #define __launch_bounds__(threads)
 
-static struct {
-    unsigned x;
-} threadIdx, blockIdx, gridDim;
+#define VECTORS(name, type)                                                                        \
+    struct alignas(8) name##2 {                                                                    \
+        type x, y;                                                                                 \
+    };                                                                                             \
+    struct alignas(16) name##4 {                                                                   \
+        type x, y, z, w;                                                                           \
+    };
+VECTORS(float, float)
+VECTORS(int, int)
+VECTORS(uint, unsigned)
+#undef VECTORS
 
-namespace {
+static struct { unsigned x; } threadIdx, blockIdx, gridDim;
+
+// Hidden, or each kernel would share these with the first one loaded.
+namespace [[gnu::visibility("hidden")]] on_host {
 enum { MAX_THREADS = 1024, STACK_BYTES = 128 << 10 };
 ucontext_t scheduler, fibers[MAX_THREADS];
 bool finished[MAX_THREADS];
@@ -21,7 +32,7 @@ bool finished[MAX_THREADS];
 struct call {
     virtual void operator()() = 0;
     virtual ~call() {}
-} *current;
+} * current;
 
 template <class Body> call *call_of(Body body) {
     struct held : call {
@@ -64,11 +75,12 @@ void run_group(unsigned threads, char *stacks) {
         }
     }
 }
-} // namespace
+} // namespace gnu::visibility("hidden")]]on_host
 
-static void __syncthreads() { swapcontext(&fibers[threadIdx.x], &scheduler); }
+static void __syncthreads() { swapcontext(&on_host::fibers[threadIdx.x], &on_host::scheduler); }
 
-extern "C" void run(void *captured, unsigned groups, unsigned threads) {
+extern "C" void on_host_run(void *captured, unsigned groups, unsigned threads) {
+    using namespace on_host;
     char *stacks = static_cast<char *>(malloc(size_t{threads} * STACK_BYTES));
     current = static_cast<call *>(captured);
     gridDim.x = groups;
@@ -78,4 +90,4 @@ extern "C" void run(void *captured, unsigned groups, unsigned threads) {
 }
 
 #define EXPORT_ENTRY                                                                               \
-    extern "C" void *capture(void **parameters) { return bind(ENTRY, parameters); }
+    extern "C" void *on_host_capture(void **parameters) { return on_host::bind(ENTRY, parameters); }

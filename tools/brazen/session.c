@@ -110,10 +110,12 @@ static void select_cases(session *s) {
         const uint64_t draw = random_bits((uint64_t)s->seed, (uint64_t)i) % (uint64_t)(total - i);
         const bool sampled = (int64_t)draw < wanted;
         wanted -= sampled;
+        const test_case c = s->cases.at[i];
+        s->cases.at[i].line = NULL;
         if (sampled && i >= s->start)
-            s->cases.at[kept++] = s->cases.at[i];
+            s->cases.at[kept++] = c;
         else
-            free(s->cases.at[i].line);
+            free(c.line);
     }
     s->cases.count = kept;
 }

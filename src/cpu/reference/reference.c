@@ -74,7 +74,9 @@ static const ref_argument *find(const ref_argument *arguments, int count, brz_sl
     return NULL;
 }
 
-static bool is_narrow(const ref_argument *output) { return ref_bytes(output->tensor->dtype) <= 2; }
+static bool is_narrow(const ref_argument *output) {
+    return output && ref_bytes(output->tensor->dtype) <= 2;
+}
 
 static void bind_steps(ref_problem *problem, brz_post_ops post_ops, const ref_argument *arguments,
                        int count) {

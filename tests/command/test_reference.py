@@ -121,11 +121,11 @@ class Reference(unittest.TestCase):
             with self.subTest(types=types, math=math_mode):
                 dump = Dump(
                     f"--matmul --dt={types} --attr-fpmath={math_mode} --stag=abdc --wtag=abcd "
-                    "--dtag=abcd 2x1x5x70:1x3x70x6"
+                    "--dtag=abcd 2x1x5x71:1x3x71x6"
                 )
-                a = dump.tensor("src", 2, 1, 70, 5).swapaxes(2, 3)
-                b = dump.tensor("weights", 1, 3, 70, 6)
-                width = 2 * 4 * math.sqrt(70) * roundoff * (np.abs(a) @ np.abs(b))
+                a = dump.tensor("src", 2, 1, 71, 5).swapaxes(2, 3)
+                b = dump.tensor("weights", 1, 3, 71, 6)
+                width = 2 * 4 * math.sqrt(71) * roundoff * (np.abs(a) @ np.abs(b))
                 self.agrees(dump.ranges(), a @ b, width + 2**-22 * (np.abs(a @ b) + width))
 
     def test_chain(self):

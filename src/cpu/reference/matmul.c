@@ -63,6 +63,21 @@ static double roundoff(const ref_problem *problem) {
     }
 }
 
+// Even and odd terms are summed apart, which lets the compiler use vectors.
+static double dot(const float *a, const float *b, int64_t depth, double *magnitude) {
+    double sums[2] = {0}, magnitudes[2] = {0};
+    for (int64_t k = 0; k + 1 < depth; k += 2) {
+        for (int lane = 0; lane < 2; lane++) {
+            const double term = (double)a[k + lane] * b[k + lane];
+            sums[lane] += term;
+            magnitudes[lane] += fabs(term);
+        }
+    }
+    const double last = depth % 2 ? (double)a[depth - 1] * b[depth - 1] : 0;
+    *magnitude = magnitudes[0] + magnitudes[1] + fabs(last);
+    return sums[0] + sums[1] + last;
+}
+
 static ref_range matmul_value(const ref_problem *problem, const int64_t *index) {
     const brz_tensor *src = problem->src->tensor, *weights = problem->weights->tensor;
     const int last = (int)src->rank - 1;
@@ -70,13 +85,8 @@ static ref_range matmul_value(const ref_problem *problem, const int64_t *index) 
     const float *row = problem->rows + line_at(src, last - 1, index) * depth;
     const float *column = problem->columns + line_at(weights, last, index) * depth;
 
-    double sum = 0, magnitude = 0;
-#pragma omp simd reduction(+ : sum, magnitude)
-    for (int64_t k = 0; k < depth; k++) {
-        const double term = (double)row[k] * column[k];
-        sum += term;
-        magnitude += fabs(term);
-    }
+    double magnitude;
+    const double sum = dot(row, column, depth, &magnitude);
     const double error = 4 * sqrt((double)depth) * roundoff(problem) * magnitude;
     const ref_range product = ref_widened(ref_exactly(sum), error);
     if (!problem->bias) return product;

@@ -78,9 +78,9 @@ compile_for() {
     shift
     output=$("$build/brazen" explain --target="$target" "${@/#/--batch=}" 2>&1) ||
         { grep -v '^ ' <<<"$output" && return 1; }
-    for kernel in $(sed -nE 's/^BRZ_KERNEL.*\) ([a-z_]+)\(.*/\1/p' src/gpu/generic/*.cl); do
+    while read -r kernel; do
         grep -q "^ *kernel $kernel:" <<<"$output" || { echo "$target: no $kernel" && return 1; }
-    done
+    done < <(sed -nE 's/^BRZ_KERNEL.*\) ([a-z_]+)\(.*/\1/p' src/gpu/generic/*.cl)
     echo "$target: $(grep -c '^ *kernel ' <<<"$output") launches compiled"
 }
 

@@ -148,10 +148,12 @@ static void test_memory(void) {
 
 static void test_damage(void) {
     empty_folder();
-    EXPECT(compiles_for("1", "k") == 1 && compiles_for("1", "k") == 0, "the disk was not used");
+    EXPECT(compiles_for("1", "k") == 1, "an empty cache had the kernel");
+    EXPECT(compiles_for("1", "k") == 0, "the disk was not used");
     glob_t files = files_in_folder();
     struct stat about;
-    if (!EXPECT(files.gl_pathc == 1 && !stat(files.gl_pathv[0], &about), "expected one file")) return;
+    if (!EXPECT(files.gl_pathc == 1 && !stat(files.gl_pathv[0], &about), "expected one file"))
+        return;
     for (long at = 0; at < about.st_size; at += at < 64 ? 1 : 331) {
         FILE *file = fopen(files.gl_pathv[0], "r+b");
         fseek(file, at, SEEK_SET);
@@ -168,7 +170,7 @@ static void test_damage(void) {
     EXPECT(compiles_for("2", "k") == 1, "another compiler's binary was used");
 
     setenv("BRAZEN_CACHE_DIR", TEST_SOURCE_DIR "/test_cache.c/below-a-file", 1);
-    EXPECT(compiles_for("1", "k") == 1 && compiles_for("1", "k") == 1, "an unwritable cache");
+    for (int i = 0; i < 2; i++) EXPECT(compiles_for("1", "k") == 1, "an unwritable cache was used");
 }
 
 static void test_disk_limit(void) {

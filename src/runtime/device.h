@@ -34,15 +34,15 @@ struct brz_event {
 };
 
 // For a public function's pointer arguments.
-#define BRZ_REQUIRE(argument)                                                                          \
+#define BRZ_REQUIRE(argument)                                                                      \
     do {                                                                                           \
         if (!(argument)) return brz_fail(BRZ_INVALID, "%s: %s is NULL", __func__, #argument);      \
     } while (0)
 
 void brz_device_retain(brz_device *device); // brz_device_close releases
 
-// For the interop functions. `desc` may be NULL, and its name is ignored.
-brz_status brz_device_adopt(const brz_backend *backend, const brz_device_desc *desc, int index,
+// For the interop functions. `theirs` may be NULL, and its name is ignored.
+brz_status brz_device_adopt(const brz_backend *backend, const brz_device_desc *theirs, int index,
                             const void *handles, brz_device **device);
 // The back end's stream_create or event_create finds `handle` in `native`, and is_callers set.
 brz_status brz_stream_adopt(const brz_backend *backend, brz_device *device, void *handle,

@@ -44,7 +44,7 @@ bool lazy_has_quirk(const char *word);
 void lazy_register(const void *start, size_t bytes, const char *kind);
 void lazy_unregister(const void *start, const char *kind);
 void *lazy_new(size_t bytes, const char *kind); // zeroed and registered
-void lazy_delete(void *object, const char *kind);
+void lazy_delete(void *made, const char *kind);
 const char *lazy_kind_at(const void *address); // NULL if no object holds it
 bool lazy_is_in_use(const void *start, size_t bytes);
 

@@ -77,7 +77,7 @@ static cl_int other_info(const played *self, cl_device_info query, question q) {
     const int is_amd = self->name[0] == 'g';
     switch (query) {
     case CL_DEVICE_VENDOR_ID: return narrow(q, is_amd ? 0x1002 : 0x10de);
-    case CL_DEVICE_MAX_COMPUTE_UNITS: return narrow(q, 8);
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return narrow(q, 82);
     case 0x4000: return narrow(q, 8);
     case 0x4001: return narrow(q, 6);
     case 0x4037: return answer(q, (cl_uchar[24]){[0] = 1, [21] = 3}, 24);

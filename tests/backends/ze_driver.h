@@ -4,7 +4,8 @@
 // TEST_ZE_DRIVERS lists the drivers to play, as in "dg2+npu,broken,pvc": devices are joined by "+",
 // and are one of intel_gpus.h, "npu", or "lost" (every query fails). "broken" cannot list devices.
 // TEST_QUIRKS may hold: old-api (1.3, so no in-order lists and no zeInitDrivers), no-source (only
-// SPIR-V is compiled), bad-binaries (native binaries are refused), no-new-init (zeInitDrivers is fatal).
+// SPIR-V is compiled), bad-binaries (native binaries are refused), no-new-init (zeInitDrivers is
+// fatal).
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -26,6 +27,6 @@ const cpu_runtime *cpu(void);
 // Takes the command over.
 ze_result_t append(ze_command_list_handle_t list, lazy_command command, ze_event_handle_t signal,
                    uint32_t wait_count, ze_event_handle_t *waits);
-ze_result_t append_launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
+ze_result_t append_launch(ze_command_list_handle_t list, ze_kernel_handle_t handle,
                           const ze_group_count_t *groups, ze_event_handle_t signal,
                           uint32_t wait_count, ze_event_handle_t *waits);

@@ -42,7 +42,11 @@ static brz_status open_comgr_beside(void *compiler, void **library) {
 
 static brz_status load(void) {
     void *compiler, *lister;
-    BRZ_TRY(brz_rocm_open("hiprtc", 7, 5, &compiler));
+    // Early in ROCm 5 it was part of the runtime.
+    if (brz_rocm_open("hiprtc", 7, 5, &compiler) && brz_rocm_open("amdhip64", 5, 5, &compiler))
+        return brz_fail(BRZ_UNAVAILABLE,
+                        "no libhiprtc.so under ROCM_PATH, on the loader path or in "
+                        "/opt/rocm; install ROCm's HIP runtime");
     BRZ_TRY(open_comgr_beside(compiler, &lister));
     if (brz_dl_bind(compiler, hiprtc_symbols, BRZ_COUNT(hiprtc_symbols), &hiprtc) ||
         brz_dl_bind(lister, comgr_symbols, BRZ_COUNT(comgr_symbols), &comgr))

@@ -1,6 +1,6 @@
 # The shared library as other programs meet it.
 brazen_add_test(api_exports sh ${CMAKE_CURRENT_SOURCE_DIR}/api_exports.sh
-  $<TARGET_FILE:brazen> ${PROJECT_SOURCE_DIR}/include)
+  $<TARGET_FILE:brazen> ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include/brazen/config.h)
 
 # A sanitized library needs its own compiler's runtime, which another C++ compiler would not link.
 if(NOT BRAZEN_SANITIZE)

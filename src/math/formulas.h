@@ -99,7 +99,7 @@ BRZ_ELTWISE_FORMULA(pow) {
         real_select(real_round(0.5f * y) == 0.5f * y, power, real_copysign(power, x));
     const real fractional = real_select((x < 0.0f) & (a <= REAL_MAX), real_sqrt(x), power);
     const real result = real_select(real_round(y) == y, odd_or_even, fractional);
-    return alpha * real_select((y == 0.0f) & (a >= 0.0f), real_of(1.0f), result);
+    return alpha * real_select((y == 0.0f) & ((x == a) | (x == -a)), real_of(1.0f), result);
 }
 
 BRZ_ELTWISE_FORMULA(soft_relu) {

@@ -63,6 +63,8 @@ typedef struct brz_opencl_device {
     cl_context context;
     brz_opencl_usm usm;
     cl_device_svm_capabilities svm;
+    // PoCL aborts if one kernel runs on two grids at once, so its runs then wait for one another.
+    bool runs_kernels_singly;
     atomic_bool is_shared; // the caller knows the context, so may have pointers of its own
 
     pthread_rwlock_t blocks_lock;
@@ -80,6 +82,15 @@ typedef struct brz_opencl_stream {
     cl_mem scratch;
     size_t scratch_bytes;
 } brz_opencl_stream;
+
+// A kernel holds its arguments, so setting them and enqueueing must not interleave.
+typedef struct brz_opencl_kernel {
+    cl_kernel handle;
+    cl_program program;
+    char entry[64];
+    pthread_mutex_t lock;
+    cl_event last_run; // if the device runs kernels singly
+} brz_opencl_kernel;
 
 typedef struct brz_opencl_handles {
     cl_device_id id;
@@ -132,4 +143,6 @@ brz_status brz_opencl_compile(brz_device *device, const char *source, brz_binary
 brz_status brz_opencl_load(brz_device *device, const brz_binary_code *code, const char *entry,
                            void **function);
 void brz_opencl_unload(brz_device *device, void *function);
+
+// launch.c
 brz_status brz_opencl_launch(brz_stream *stream, void *function, const brz_launch *launch);

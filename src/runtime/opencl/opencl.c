@@ -2,6 +2,7 @@
 // own, whoever made it. A brz_event's native object is the cl_event of its latest recording.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/opencl/driver.h"
 
@@ -30,6 +31,10 @@ static brz_status opencl_open(brz_device *device, int index, const void *handles
     opencl->id = id;
     brz_cl.RetainDevice(id);
     brz_opencl_memory_open(opencl);
+    char platform[128] = "";
+    brz_cl.GetPlatformInfo(brz_opencl_platform(id), CL_PLATFORM_NAME, sizeof platform, platform,
+                           NULL);
+    opencl->runs_kernels_singly = !strcmp(platform, "Portable Computing Language");
     cl_int error;
     if (theirs) {
         error = brz_cl.RetainContext(theirs->context);
@@ -84,8 +89,8 @@ static brz_status opencl_stream_create(brz_stream *stream) {
         if (!error) error = brz_cl.RetainCommandQueue(native->queue);
         native->is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     } else {
-        native->queue =
-            brz_cl.CreateCommandQueue(opencl->context, opencl->id, CL_QUEUE_PROFILING_ENABLE, &error);
+        native->queue = brz_cl.CreateCommandQueue(opencl->context, opencl->id,
+                                                  CL_QUEUE_PROFILING_ENABLE, &error);
     }
     if (error) {
         free(native);

@@ -1,4 +1,5 @@
-// Compiling, loading and launching OpenCL kernels.
+// Compiling and loading OpenCL kernels.
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,21 +8,17 @@
 
 enum { MAX_CONTEXT_DEVICES = 64 };
 
-// A kernel holds its arguments, so setting them and enqueueing must not interleave.
-typedef struct opencl_kernel {
-    cl_kernel handle;
-    pthread_mutex_t lock;
-} opencl_kernel;
-
 // Releases the program if it fails.
 static brz_status build(const brz_opencl_device *opencl, cl_program program) {
-    const cl_int error = brz_cl.BuildProgram(program, 1, &opencl->id, BRZ_OPENCL_OPTIONS, NULL, NULL);
+    const cl_int error =
+        brz_cl.BuildProgram(program, 1, &opencl->id, BRZ_OPENCL_OPTIONS, NULL, NULL);
     brz_status status = brz_opencl_check(error, "build a program");
     if (!status) return BRZ_OK;
     size_t bytes = 0;
     brz_cl.GetProgramBuildInfo(program, opencl->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     char *log = calloc(bytes + 1, 1);
-    if (log) brz_cl.GetProgramBuildInfo(program, opencl->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    if (log)
+        brz_cl.GetProgramBuildInfo(program, opencl->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
     if (log && *log) status = brz_fail_compile("the OpenCL compiler", log);
     free(log);
     brz_cl.ReleaseProgram(program);
@@ -61,8 +58,10 @@ static brz_status read_binary(cl_program program, brz_binary_code *code) {
     if (!binaries[ours]) return brz_out_of_memory();
     const cl_int error =
         brz_cl.GetProgramInfo(program, CL_PROGRAM_BINARIES, list_bytes, binaries, NULL);
-    if (error) free(binaries[ours]);
-    else *code = (brz_binary_code){.bytes = binaries[ours], .size = sizes[ours]};
+    if (error)
+        free(binaries[ours]);
+    else
+        *code = (brz_binary_code){.bytes = binaries[ours], .size = sizes[ours]};
     return brz_opencl_check(error, "read a binary");
 }
 
@@ -82,76 +81,25 @@ brz_status brz_opencl_load(brz_device *device, const brz_binary_code *code, cons
                                       : from_source(device->native, code->bytes, &program));
     cl_int error;
     cl_kernel handle = brz_cl.CreateKernel(program, entry, &error);
-    brz_cl.ReleaseProgram(program);
+    brz_cl.ReleaseProgram(program); // the kernel keeps it
     BRZ_TRY(brz_opencl_check(error, "find a kernel in its program"));
 
-    opencl_kernel *kernel = *function = malloc(sizeof *kernel);
+    brz_opencl_kernel *kernel = *function = malloc(sizeof *kernel);
     if (!kernel) {
         brz_cl.ReleaseKernel(handle);
         return brz_out_of_memory();
     }
-    kernel->handle = handle;
+    *kernel = (brz_opencl_kernel){.handle = handle, .program = program};
+    snprintf(kernel->entry, sizeof kernel->entry, "%s", entry);
     pthread_mutex_init(&kernel->lock, NULL);
     return BRZ_OK;
 }
 
 void brz_opencl_unload(brz_device *device, void *function) {
     (void)device;
-    opencl_kernel *kernel = function;
+    brz_opencl_kernel *kernel = function;
+    if (kernel->last_run) brz_cl.ReleaseEvent(kernel->last_run);
     brz_cl.ReleaseKernel(kernel->handle);
     pthread_mutex_destroy(&kernel->lock);
     free(kernel);
-}
-
-// Sets the two parameters from `at`: a buffer or pointer, and an offset.
-static brz_status set_pointer(const brz_device *device, cl_kernel kernel, cl_uint at, brz_ref ref) {
-    brz_opencl_device *opencl = device->native;
-    brz_opencl_block block = {0};
-    if (!ref.buffer && ref.at) block = brz_opencl_find(opencl, ref.at);
-    if (block.buffer) ref = (brz_ref){block.buffer, ref.at - block.start};
-
-    cl_int error;
-    if (ref.buffer || !ref.at) {
-        error = brz_cl.SetKernelArg(kernel, at, sizeof(cl_mem), &ref.buffer);
-    } else if (block.start || (opencl->is_shared && (opencl->usm.free || opencl->svm))) {
-        error = (opencl->usm.free ? opencl->usm.set_argument
-                                  : brz_cl.SetKernelArgSVMPointer)(kernel, at, brz_ref_address(ref));
-        ref.at = 0;
-    } else {
-        return brz_fail(BRZ_INVALID,
-                        "the address 0x%" PRIx64 " is not memory of %s: use brz_alloc, or pass a "
-                        "cl_mem with BRZ_IN_BUFFER",
-                        ref.at, device->id);
-    }
-    if (!error) error = brz_cl.SetKernelArg(kernel, at + 1, sizeof ref.at, &ref.at);
-    return brz_opencl_check(error, "pass memory to a kernel");
-}
-
-static brz_status enqueue(brz_stream *stream, cl_kernel kernel, const brz_launch *launch) {
-    cl_uint at = 0;
-    if (launch->value_bytes)
-        BRZ_TRY(brz_opencl_check(
-            brz_cl.SetKernelArg(kernel, at++, launch->value_bytes, launch->values),
-            "pass values to a kernel"));
-    for (int i = 0; i < launch->pointer_count; i++, at += 2)
-        BRZ_TRY(set_pointer(stream->device, kernel, at, launch->pointers[i]));
-
-    brz_opencl_stream *native = stream->native;
-    const size_t group_size = (size_t)launch->group_size;
-    const size_t threads = (size_t)launch->groups * group_size;
-    brz_opencl_turn turn;
-    brz_opencl_begin_turn(native, &turn);
-    const cl_int error =
-        brz_cl.EnqueueNDRangeKernel(native->queue, kernel, 1, NULL, &threads, &group_size,
-                                    turn.wait_count, turn.wait, turn.done);
-    return brz_opencl_check(brz_opencl_end_turn(native, &turn, error), "launch a kernel");
-}
-
-brz_status brz_opencl_launch(brz_stream *stream, void *function, const brz_launch *launch) {
-    if (!launch->groups) return BRZ_OK;
-    opencl_kernel *kernel = function;
-    pthread_mutex_lock(&kernel->lock);
-    const brz_status status = enqueue(stream, kernel->handle, launch);
-    pthread_mutex_unlock(&kernel->lock);
-    return status;
 }

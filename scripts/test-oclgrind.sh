@@ -11,6 +11,7 @@ export XDG_CACHE_HOME=$build/tests/cache
 export OCL_ICD_VENDORS=${OCLGRIND_ICD:-/usr/lib/oclgrind/liboclgrind-rt-icd.so}
 export OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_MAX_ERRORS=5
 export OCLGRIND_LOCAL_MEM_SIZE=49152 # room for the largest tile
+export OMP_NUM_THREADS=1             # its compiler crashes when two threads use it
 if [[ ! -e $OCL_ICD_VENDORS ]]; then
     echo "SKIPPED: races and bounds: there is no $OCL_ICD_VENDORS; OCLGRIND_ICD names another" >&2
     [[ ${CI:-} != true ]]
@@ -19,11 +20,19 @@ fi
 
 # Its findings go to standard error, and leave the exit status alone. Guards would hide an overrun.
 log=$build/oclgrind.log
-for file in tests/cases/generic/*.txt; do
-    printf 'Oclgrind, %s: ' "$file"
-    if ! "$build/brazen" check --device=opencl --every-config --no-guards --batch="$file" \
-        2>"$log" || [[ -s $log ]]; then
+check() {
+    printf 'Oclgrind, %s: ' "$*"
+    if ! "$build/brazen" check --device=opencl --every-config --no-guards "$@" 2>"$log" ||
+        [[ -s $log ]]; then
         cat "$log"
         exit 1
     fi
-done
+}
+
+# A large tile takes seconds to simulate, so these are single tiles, cut short on every side and
+# deep enough to reuse a stage: each operand along k and across it, by vector and by element.
+# There is no sum post-op: threads past an edge read the nearest dst element, and discard it.
+check --matmul --dt=f32 --stag=ab --wtag=ab --bia-dt=f32 7x36:36x60
+check --matmul --dt=bf16 --stag=ba --wtag=ba --attr-post-ops=add:bf16:3 7x33:33x61
+check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 36x68:68x68
+check --batch=tests/cases/generic/map.txt

@@ -1,6 +1,7 @@
 // Measures what Brazen costs besides its kernels' own time: compiles, creation and launches.
 #include "overheads.h"
 
+#include <brazen/config.h>
 #include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -163,7 +164,9 @@ int main(int argc, char **argv) {
         report_sweeps(device);
         succeeded = run_second_process(option);
         if (device->hw.dialect != BRZ_DIALECT_NONE) report_chain(device);
+#if BRZ_WITH_CUDA
         if (device->hw.dialect == BRZ_DIALECT_CUDA && !target) report_launch(device);
+#endif
     }
     brz_device_close(device);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

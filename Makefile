@@ -52,6 +52,7 @@ bench: all
 lint: configure
 	scripts/lint.sh $(BUILD) $(JOBS)
 
+sanitize: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leak_suppressions.txt:print_suppressions=0
 sanitize:
 	@scripts/install-deps.sh sanitize
 	cmake -S . -B $(BUILD)-sanitize -DCMAKE_C_COMPILER=clang -DBRAZEN_SANITIZE=address,undefined \

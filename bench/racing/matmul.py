@@ -43,11 +43,11 @@ def _peers(group: Group, data: _Buffers) -> dict[str, timing.Contestant]:
     peers: dict[str, timing.Contestant] = {
         "cublas": lambda i: torch.mm(a[i], w[i].t(), out=data.dst[i])
     }
-    n, k = w[0].shape
+    n = w[0].shape[0]
     if n % 8:
-        # What torch.compile does, without its wait: pad the weights, and leave dst's rows padded.
-        zeros = w[0].new_zeros(-n % 8, k)
-        peers["pad+cublas"] = lambda i: a[i] @ torch.cat((w[i], zeros)).t()
+        # torch.compile's way, but with the weights padded beforehand. dst's rows stay padded.
+        padded = [functional.pad(weights, (0, 0, 0, -n % 8)) for weights in w]
+        peers["padded_cublas"] = lambda i: a[i] @ padded[i].t()
     return peers
 
 

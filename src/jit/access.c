@@ -78,11 +78,7 @@ typedef struct pieces {
 
 static pieces split_run(const brz_space *space, const brz_view *view, int width) {
     const int col = space->rank - 1;
-    int fast = (int)brz_greater(
-        brz_lesser(width, brz_view_row_alignment(view, col) / brz_dtype_bytes(view->dtype)), 1);
-    while (!brz_view_is_contiguous(view, col, fast) ||
-           (view->block_count && view->strides[col] % fast))
-        fast /= 2;
+    const int fast = brz_view_run_width(view, col, width);
     return (pieces){fast, space->dims[col] % fast ? 1 : fast};
 }
 

@@ -46,6 +46,15 @@ int brz_view_row_alignment(const brz_view *view, int axis) {
     return (int)(steps & -steps);
 }
 
+int brz_view_run_width(const brz_view *view, int axis, int limit) {
+    const int aligned = brz_view_row_alignment(view, axis) / brz_dtype_bytes(view->dtype);
+    int width = (int)brz_greater(brz_lesser(limit, aligned), 1);
+    while (width > 1 && (!brz_view_is_contiguous(view, axis, width) ||
+                         (view->block_count && view->strides[axis] % width)))
+        width /= 2;
+    return width;
+}
+
 brz_view brz_view_dense(brz_place place, brz_dtype dtype, const brz_space *space) {
     brz_view view = {.place = place, .dtype = dtype, .alignment = 16};
     int64_t stride = 1;

@@ -59,6 +59,8 @@ bool brz_view_is_blocked(const brz_view *view, int axis);
 bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width);
 // The alignment in bytes, up to 16, of every element whose index along `axis` is 0.
 int brz_view_row_alignment(const brz_view *view, int axis);
+// The widest run along `axis`, a power of two up to `limit`, that is one aligned access.
+int brz_view_run_width(const brz_view *view, int axis, int limit);
 // A row-major view of scratch.
 brz_view brz_view_dense(brz_place place, brz_dtype dtype, const brz_space *space);
 

@@ -29,7 +29,7 @@ static void describe_operand(brz_recipe *recipe, const job *j, const operand_nam
     const int64_t outer_stride = view->strides[outer_axis], k_stride = view->strides[BRZ_AXIS_K];
     const bool along_k = k_stride <= outer_stride;
     const int64_t length = along_k ? j->problem->k : space->dims[outer_axis];
-    const int width = brz_generic_run_width(view, along_k ? BRZ_AXIS_K : outer_axis, RUN);
+    const int width = brz_view_run_width(view, along_k ? BRZ_AXIS_K : outer_axis, RUN);
     brz_define(recipe, names->type, view->dtype);
     brz_define(recipe, names->width, width == RUN && length % RUN == 0 ? RUN : 1);
     brz_define(recipe, names->along_k, along_k);

@@ -101,7 +101,7 @@ static int run_width(const brz_map *problem) {
     const brz_view *dst = dst_of(problem);
     if (problem->origin) return 1;
     const int limit = problem->has_src ? vector_width(&problem->src) : VECTOR_BYTES;
-    return brz_generic_run_width(dst, col_axis(problem), limit);
+    return brz_view_run_width(dst, col_axis(problem), limit);
 }
 
 // A batch is up to `runs` runs, `lanes` runs apart.
@@ -141,7 +141,7 @@ static void describe_chain(brz_plan *plan, brz_recipe *recipe, const job *j, boo
     brz_define(recipe, "DST_TYPE", dst->dtype);
     if (loads)
         brz_define(recipe, "SRC_VECTOR",
-                   brz_generic_run_width(&problem->src, col_axis(problem), j->width) == j->width);
+                   brz_view_run_width(&problem->src, col_axis(problem), j->width) == j->width);
     const int origin_axis = problem->origin ? problem->origin_axis : 0;
     brz_define(recipe, "ORIGIN_AXIS", origin_axis);
     brz_pass_size(recipe, "origin", problem->origin);
@@ -176,7 +176,7 @@ static void describe_transpose(brz_plan *plan, brz_recipe *recipe, const void *c
     const job *j = context;
     const brz_view *src = &j->problem->src;
     const int row_axis = col_axis(j->problem) - 1;
-    int src_width = brz_generic_run_width(src, row_axis, vector_width(src));
+    int src_width = brz_view_run_width(src, row_axis, vector_width(src));
     while (j->problem->chain.space.dims[row_axis] % src_width) src_width /= 2;
     describe_chain(plan, recipe, j, false);
     set_kernel(recipe, "map_transpose", &brz_source_map_transpose_cl);

@@ -3,15 +3,6 @@
 // Some OpenCL drivers count a launch's threads in 32 bits.
 #define MAX_LAUNCH_THREADS (INT64_C(1) << 30)
 
-int brz_generic_run_width(const brz_view *view, int axis, int limit) {
-    const int aligned = brz_view_row_alignment(view, axis) / brz_dtype_bytes(view->dtype);
-    int width = (int)brz_lesser(limit, aligned);
-    while (width > 1 && (!brz_view_is_contiguous(view, axis, width) ||
-                         (view->block_count && view->strides[axis] % width)))
-        width /= 2;
-    return width;
-}
-
 brz_injection brz_generic_injection(const brz_plan *plan, const brz_chain *chain,
                                     const brz_site *site, int registers) {
     const brz_device *device = plan->device;

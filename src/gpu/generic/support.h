@@ -5,9 +5,6 @@
 
 extern const brz_source brz_source_elements_cl;
 
-// The widest run along `axis`, a power of two up to `limit`, that is one aligned access.
-int brz_generic_run_width(const brz_view *view, int axis, int limit);
-
 // The widest batch that `registers` of scratch buy, or the narrowest if they buy none: a generic
 // kernel is the last resort, so it spills rather than declines.
 brz_injection brz_generic_injection(const brz_plan *plan, const brz_chain *chain,

@@ -43,7 +43,7 @@ test: all
 test-full: test
 	scripts/test-offline.sh $(BUILD)
 	scripts/test-oclgrind.sh $(BUILD)
-	$(wildcard scripts/test-backends.sh)
+	BUILD=$(BUILD) scripts/test-backends.sh
 
 bench: all
 	python3 bench/race.py --library $(BUILD)/libbrazen.so $(RACE)

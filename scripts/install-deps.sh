@@ -109,7 +109,7 @@ if [[ ${BRAZEN_INSTALL:-1} != 0 ]]; then
     for installer in apt pip conda; do
         mapfile -t packages < <(missing "$installer")
         if ((${#packages[@]})); then
-            echo "Installing with $installer: ${packages[*]} (BRAZEN_INSTALL=0 forbids this)"
+            echo "Installing with $installer: ${packages[*]} (to prevent this, set BRAZEN_INSTALL=0)"
             "install_$installer" "${packages[@]}" || true # what is left is listed below
         fi
     done

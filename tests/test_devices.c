@@ -105,7 +105,8 @@ static void test_lifetime_and_units(brz_device *first) {
 
     if (first->hw.dialect == BRZ_DIALECT_NONE) return;
     const uint32_t units = (uint32_t)first->hw.units;
-    if (EXPECT_OK(brz_device_create(BRZ_DEVICE(.name = name, .reserved_units = units - 1), &device)))
+    if (EXPECT_OK(
+            brz_device_create(BRZ_DEVICE(.name = name, .reserved_units = units - 1), &device)))
         EXPECT(device->hw.units == 1, "%d units are left", device->hw.units);
     brz_device_close(device);
     EXPECT_ERROR(brz_device_create(BRZ_DEVICE(.name = name, .reserved_units = units), &device),
@@ -153,9 +154,9 @@ static void test_threads(void) {
     brz_device_close(device);
 
     int calls = 0;
-    if (!EXPECT_OK(brz_device_create(
-            BRZ_DEVICE(.name = "cpu", .parallel_for = run_backwards, .parallel_for_context = &calls),
-            &device)))
+    if (!EXPECT_OK(brz_device_create(BRZ_DEVICE(.name = "cpu", .parallel_for = run_backwards,
+                                                .parallel_for_context = &calls),
+                                     &device)))
         return;
     EXPECT(visits_each_once(device, TASKS) && calls == 1, "the caller's pool ran %d times", calls);
     brz_device_close(device);

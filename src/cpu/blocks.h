@@ -22,4 +22,4 @@ typedef struct brz_blocks_task {
 // For all the workers.
 int64_t brz_blocks_scratch_bytes(const brz_blocks_task *task);
 
-brz_status brz_blocks_run(const void *task, brz_stream *stream, const brz_ref *args);
+brz_status brz_blocks_run(const void *state, brz_stream *stream, const brz_ref *args);

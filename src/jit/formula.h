@@ -8,4 +8,4 @@ typedef struct brz_formula {
     int instructions, temporaries; // per value
 } brz_formula;
 
-brz_formula brz_formula_of(const brz_chain *chain, int step);
+brz_formula brz_formula_of(const brz_chain *chain, int index);

@@ -51,7 +51,7 @@ static void list(const brz_recipe *recipe, unsigned kinds, const char *before, c
                  brz_text *source) {
     for (const char *line = brz_text_string(&recipe->names), *end; (end = strchr(line, '\n'));
          line = end + 1)
-        if (kinds >> (line[0] - '0') & 1)
+        if (kinds >> (line[0] & 15) & 1) // the digit's value
             brz_text_printf(source, "%s%.*s%s", before, (int)(end - line - 1), line + 1, after);
 }
 

@@ -43,7 +43,7 @@ bool brz_axes_merge(const brz_axes *axes, int outer) {
             return false;
     }
     const int dropped = inner_size > 1 ? outer : inner;
-    int from[BRZ_MAX_RANK];
+    int from[BRZ_MAX_RANK] = {0};
     for (int axis = 0; axis < space->rank - 1; axis++) from[axis] = axis + (axis >= dropped);
     brz_axes_select(axes, space->rank - 1, from);
     space->dims[outer] = size;

@@ -21,13 +21,15 @@ static void test_records(void) {
     for (int i = 0; i < BRZ_COUNT(rows); i++) {
         brz_hw hw;
         brz_identity identity;
-        if (!EXPECT_OK(brz_runtime_describe(brz_runtime_named("hip", 3), i, &hw, &identity))) continue;
-        EXPECT(!strcmp(hw.architecture, rows[i].architecture) && !strcmp(hw.family, rows[i].family) &&
-                   hw.subgroup_sizes == rows[i].wave_size &&
+        if (!EXPECT_OK(brz_runtime_describe(brz_runtime_named("hip", 3), i, &hw, &identity)))
+            continue;
+        EXPECT(!strcmp(hw.architecture, rows[i].architecture) &&
+                   !strcmp(hw.family, rows[i].family) && hw.subgroup_sizes == rows[i].wave_size &&
                    (hw.matrix_types != 0) == rows[i].has_matrix_cores &&
                    (hw.matrix_types >> BRZ_F32 & 1) == rows[i].has_tf32,
                "%s came out as %s %s", rows[i].architecture, hw.architecture, hw.family);
-        EXPECT(hw.driver_version[0] == 6 && hw.driver_version[1] == 3 && hw.driver_version[2] == 42134,
+        EXPECT(hw.driver_version[0] == 6 && hw.driver_version[1] == 3 &&
+                   hw.driver_version[2] == 42134,
                "wrong driver version");
     }
 }
@@ -60,9 +62,9 @@ static void test_interop(brz_device *device) {
     EXPECT_OK(brz_event_record(event, theirs));
     EXPECT_OK(brz_stream_wait_event(ours, event));
     EXPECT(test_words_are(ours, memory, 4), "the caller's event did not order the streams");
-    EXPECT_ERROR(brz_hip_launch(ours, step->function,
-                                &(brz_launch){.groups = 1 << 24, .group_size = 256}),
-                 BRZ_UNSUPPORTED, "2^32 threads");
+    EXPECT_ERROR(
+        brz_hip_launch(ours, step->function, &(brz_launch){.groups = 1 << 24, .group_size = 256}),
+        BRZ_UNSUPPORTED, "2^32 threads");
 
     brz_kernel_release(device, step);
     brz_event_destroy(event);
@@ -82,7 +84,8 @@ int main(void) {
     EXPECT_ERROR(brz_device_open("hip", &device), BRZ_UNAVAILABLE, "does not know \"gfx999\"");
     test_records();
     if (EXPECT_OK(brz_device_open("gpu", &device)) && device->hw.vendor != BRZ_HW_NVIDIA)
-        EXPECT(!strcmp(brz_device_id(device), "hip:1"), "the best GPU is %s", brz_device_id(device));
+        EXPECT(!strcmp(brz_device_id(device), "hip:1"), "the best GPU is %s",
+               brz_device_id(device));
     brz_device_close(device);
     if (EXPECT_OK(brz_device_open("hip:1", &device))) test_interop(device);
     brz_device_close(device);

@@ -78,7 +78,9 @@ hip_result hipDeviceGetAttribute(int *value, unsigned attribute, int device) {
     case BRZ_hipDeviceAttributeMultiprocessorCount: *value = 8; break;
     case BRZ_hipDeviceAttributeMaxThreadsPerBlock: *value = 1024; break;
     case BRZ_hipDeviceAttributeMaxSharedMemoryPerBlock: *value = 65536; break;
-    case BRZ_hipDeviceAttributeWarpSize: *value = architecture_of(device)[3] == '9' ? 64 : 32; break;
+    case BRZ_hipDeviceAttributeWarpSize:
+        *value = architecture_of(device)[3] == '9' ? 64 : 32;
+        break;
     case BRZ_hipDeviceAttributePciBusId: *value = 3 + device; break;
     default: *value = 0;
     }
@@ -136,8 +138,9 @@ static void run_free(void *data) { lazy_delete(*(void **)data, "ordered memory")
 
 hip_result hipFreeAsync(void *memory, hip_stream stream) {
     LAZY_LOCKED;
-    lazy_push(queue_of(stream), &(lazy_command){.run = run_free,
-                                                .data = lazy_copy_of((void *)&memory, sizeof memory)});
+    lazy_push(
+        queue_of(stream),
+        &(lazy_command){.run = run_free, .data = lazy_copy_of((void *)&memory, sizeof memory)});
     return 0;
 }
 

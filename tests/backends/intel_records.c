@@ -21,7 +21,8 @@ static void check(const intel_gpu *gpu, const brz_hw *hw, const brz_identity *id
     EXPECT(hw->subgroup_sizes == 16 + 32, "subgroup sizes %u", hw->subgroup_sizes);
     EXPECT((hw->matrix_types >> BRZ_BF16 & 1) == gpu->expected.systolic, "matrix types %x",
            hw->matrix_types);
-    EXPECT(hw->atomic_add_types == (BRZ_TYPE_BIT(BRZ_F32) | f64), "atomics %x", hw->atomic_add_types);
+    EXPECT(hw->atomic_add_types == (BRZ_TYPE_BIT(BRZ_F32) | f64), "atomics %x",
+           hw->atomic_add_types);
     EXPECT(hw->cache_bytes[1] == (misreports_cache ? 8 << 20 : INTEL_CACHE_BYTES), "wrong cache");
     EXPECT(identity->is_integrated == gpu->is_integrated, "wrongly integrated or discrete");
     EXPECT(memcmp(hw->driver_version, driver_version, sizeof hw->driver_version) == 0,

@@ -78,7 +78,8 @@ static ze_result_t get_extensions(ze_driver_handle_t handle, uint32_t *count,
 static ze_result_t get_devices(ze_driver_handle_t handle, uint32_t *count,
                                ze_device_handle_t *handles) {
     driver *self = (driver *)handle;
-    if (strcmp(self->devices[0].name, "broken") == 0) return ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS;
+    if (strcmp(self->devices[0].name, "broken") == 0)
+        return ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS;
     if (!*count || *count > self->count) *count = self->count;
     for (uint32_t i = 0; handles && i < *count; i++)
         handles[i] = (ze_device_handle_t)&self->devices[i];

@@ -19,7 +19,8 @@ typedef struct callers {
 static bool create_theirs(callers *their) {
     their->on = brz_ze_device_at(0);
     const ze_context_desc_t context = {.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-    const ze_command_queue_desc_t queue = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, .ordinal = 1};
+    const ze_command_queue_desc_t queue = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+                                           .ordinal = 1};
     const ze_event_pool_desc_t pool = {.stype = ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
                                        .flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
                                        .count = 2};
@@ -28,11 +29,13 @@ static bool create_theirs(callers *their) {
     const ze_host_mem_alloc_desc_t host = {.stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC};
     brz_ze_handles *on = &their->on;
     return EXPECT_ZE(brz_ze.ContextCreate(on->driver, &context, &on->context)) &&
-           EXPECT_ZE(brz_ze.CommandListCreateImmediate(on->context, on->device, &queue, &their->list)) &&
+           EXPECT_ZE(
+               brz_ze.CommandListCreateImmediate(on->context, on->device, &queue, &their->list)) &&
            EXPECT_ZE(brz_ze.EventPoolCreate(on->context, &pool, 1, &on->device, &their->pool)) &&
            EXPECT_ZE(brz_ze.EventCreate(their->pool, &first, &their->filled)) &&
            EXPECT_ZE(brz_ze.EventCreate(their->pool, &second, &their->done)) &&
-           EXPECT_ZE(brz_ze.MemAllocHost(on->context, &host, TEST_WORDS * sizeof(int), 64, &their->memory));
+           EXPECT_ZE(brz_ze.MemAllocHost(on->context, &host, TEST_WORDS * sizeof(int), 64,
+                                         &their->memory));
 }
 
 // The driver would object if any of these were gone already.
@@ -93,8 +96,8 @@ static void test_interop(void) {
     brz_device *device;
     if (!create_theirs(&their)) return;
     const brz_ze_handles *on = &their.on;
-    EXPECT_ERROR(brz_level_zero_device_wrap(on->driver, on->device, NULL, NULL, &device), BRZ_INVALID,
-                 "context is NULL");
+    EXPECT_ERROR(brz_level_zero_device_wrap(on->driver, on->device, NULL, NULL, &device),
+                 BRZ_INVALID, "context is NULL");
     if (EXPECT_OK(brz_level_zero_device_wrap(on->driver, on->device, on->context, NULL, &device))) {
         brz_ze_handles out;
         EXPECT_OK(brz_level_zero_device_handles(device, &out.driver, &out.device, &out.context));

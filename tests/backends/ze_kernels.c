@@ -42,8 +42,8 @@ static cl_program create_program(const ze_module_desc_t *desc) {
     if (desc->format == ZE_MODULE_FORMAT_IL_SPIRV)
         return clCreateProgramWithIL(cpu()->context, input, desc->inputSize, NULL);
     if (desc->format == ZE_MODULE_FORMAT_NATIVE && !lazy_has_quirk("bad-binaries"))
-        return clCreateProgramWithBinary(cpu()->context, 1, &cpu()->device, &desc->inputSize, &input,
-                                         NULL, NULL);
+        return clCreateProgramWithBinary(cpu()->context, 1, &cpu()->device, &desc->inputSize,
+                                         &input, NULL, NULL);
     if ((int)desc->format == FORMAT_OPENCL_C && !lazy_has_quirk("no-source"))
         return clCreateProgramWithSource(cpu()->context, 1, &text, NULL, NULL);
     return NULL;
@@ -62,7 +62,8 @@ static ze_result_t create_module(ze_context_handle_t context, ze_device_handle_t
                                                        : ZE_RESULT_ERROR_INVALID_ENUMERATION;
     if (!built) {
         if (log)
-            clGetProgramBuildInfo(program, cpu()->device, CL_PROGRAM_BUILD_LOG, LOG_BYTES, *log, NULL);
+            clGetProgramBuildInfo(program, cpu()->device, CL_PROGRAM_BUILD_LOG, LOG_BYTES, *log,
+                                  NULL);
         clReleaseProgram(program);
         return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
     }
@@ -128,7 +129,8 @@ static ze_result_t set_argument(ze_kernel_handle_t handle, uint32_t index, size_
         return ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE;
     self->sizes[index] = size;
     self->words[index] = NULL;
-    if (value) memcpy(size > sizeof(void *) ? (void *)self->first : &self->words[index], value, size);
+    if (value)
+        memcpy(size > sizeof(void *) ? (void *)self->first : &self->words[index], value, size);
     if (index >= self->count) self->count = index + 1;
     return ZE_RESULT_SUCCESS;
 }
@@ -138,9 +140,11 @@ static void run_kernel(void *data) {
     const kernel *self = data;
     cl_int error = CL_SUCCESS;
     for (uint32_t i = 0; i < self->count && !error; i++) {
-        const void *value = self->sizes[i] > sizeof(void *) ? (const void *)self->first : &self->words[i];
-        error = lazy_kind_at(self->words[i]) ? clSetKernelArgSVMPointer(self->handle, i, self->words[i])
-                                             : clSetKernelArg(self->handle, i, self->sizes[i], value);
+        const void *value =
+            self->sizes[i] > sizeof(void *) ? (const void *)self->first : &self->words[i];
+        error = lazy_kind_at(self->words[i])
+                    ? clSetKernelArgSVMPointer(self->handle, i, self->words[i])
+                    : clSetKernelArg(self->handle, i, self->sizes[i], value);
     }
     const size_t threads = self->groups * self->group_size;
     if (error ||

@@ -42,8 +42,8 @@ static ze_result_t alloc_host(ze_context_handle_t context, const ze_host_mem_all
 }
 
 static ze_result_t alloc_shared(ze_context_handle_t context, const ze_device_mem_alloc_desc_t *desc,
-                                const ze_host_mem_alloc_desc_t *host, size_t bytes, size_t alignment,
-                                ze_device_handle_t device, void **memory) {
+                                const ze_host_mem_alloc_desc_t *host, size_t bytes,
+                                size_t alignment, ze_device_handle_t device, void **memory) {
     return allocate(bytes, alignment, memory);
 }
 
@@ -55,7 +55,8 @@ static ze_result_t free_memory(ze_context_handle_t context, void *memory) {
 }
 
 static ze_result_t create_list(ze_context_handle_t context, ze_device_handle_t device,
-                               const ze_command_queue_desc_t *desc, ze_command_list_handle_t *list) {
+                               const ze_command_queue_desc_t *desc,
+                               ze_command_list_handle_t *list) {
     LAZY_LOCKED;
     if (desc->ordinal != COMPUTE_ORDINAL) lazy_die("a list on a queue that cannot compute");
     if (lazy_has_quirk("old-api") && (desc->flags & IN_ORDER))
@@ -110,7 +111,8 @@ static ze_result_t create_pool(ze_context_handle_t context, const ze_event_pool_
                                uint32_t device_count, ze_device_handle_t *devices,
                                ze_event_pool_handle_t *pool) {
     LAZY_LOCKED;
-    if (!(desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE)) lazy_die("events that the host cannot see");
+    if (!(desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE))
+        lazy_die("events that the host cannot see");
     *pool = lazy_new(1, "event pool");
     return ZE_RESULT_SUCCESS;
 }

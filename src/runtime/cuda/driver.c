@@ -38,8 +38,9 @@ static brz_status load(void) {
     if (!result) result = brz_cu.driver_version(&api_version);
     if (!result) result = brz_cu.device_count(&device_count);
     if (result == BRZ_CUDA_ERROR_NO_DEVICE || (!result && !device_count))
-        return brz_fail(BRZ_UNAVAILABLE,
-                        "the NVIDIA driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+        return brz_fail(
+            BRZ_UNAVAILABLE,
+            "the NVIDIA driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
     return brz_cuda_check(result, "start") ? BRZ_UNAVAILABLE : BRZ_OK;
 }
 
@@ -69,8 +70,7 @@ brz_status brz_cuda_describe(int index, brz_hw *hw, brz_identity *identity) {
     hw->vendor = BRZ_HW_NVIDIA;
     hw->dialect = BRZ_DIALECT_CUDA;
     hw->is_gpu = hw->has_f64 = hw->loads_binaries = true;
-    hw->generation =
-        10 * ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) + ATTRIBUTE(COMPUTE_CAPABILITY_MINOR);
+    hw->generation = 10 * ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) + ATTRIBUTE(COMPUTE_CAPABILITY_MINOR);
     hw->driver_version[0] = api_version / 1000;
     hw->driver_version[1] = api_version % 1000 / 10;
     hw->units = ATTRIBUTE(MULTIPROCESSOR_COUNT);
@@ -89,8 +89,10 @@ brz_status brz_cuda_describe(int index, brz_hw *hw, brz_identity *identity) {
     return BRZ_OK;
 }
 
-#define NUMBER(section, key, name) {section, key, BRZ_CU_DEVICE_ATTRIBUTE_##name, false}
-#define FLAG(section, key, name) {section, key, BRZ_CU_DEVICE_ATTRIBUTE_##name, true}
+#define NUMBER(section, key, name)                                                                 \
+    { section, key, BRZ_CU_DEVICE_ATTRIBUTE_##name, false }
+#define FLAG(section, key, name)                                                                   \
+    { section, key, BRZ_CU_DEVICE_ATTRIBUTE_##name, true }
 static const struct {
     const char *section, *key;
     unsigned attribute;

@@ -31,10 +31,10 @@ static brz_status check_allocation(cu_result result, size_t bytes) {
 brz_status brz_cuda_alloc(brz_device *device, brz_memory_kind kind, size_t bytes, void **memory) {
     cu_address address = 0;
     const bool pushed = brz_cuda_enter(device);
-    const cu_result result =
-        kind == BRZ_MEMORY_HOST     ? brz_cu.alloc_host(memory, bytes)
-        : kind == BRZ_MEMORY_SHARED ? brz_cu.alloc_managed(&address, bytes, BRZ_CU_MEM_ATTACH_GLOBAL)
-                                    : brz_cu.alloc(&address, bytes);
+    const cu_result result = kind == BRZ_MEMORY_HOST ? brz_cu.alloc_host(memory, bytes)
+                             : kind == BRZ_MEMORY_SHARED
+                                 ? brz_cu.alloc_managed(&address, bytes, BRZ_CU_MEM_ATTACH_GLOBAL)
+                                 : brz_cu.alloc(&address, bytes);
     if (kind != BRZ_MEMORY_HOST) *memory = brz_ref_address((brz_ref){.at = address});
     return check_allocation(brz_cuda_leave(pushed, result), bytes);
 }

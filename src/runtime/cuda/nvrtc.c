@@ -100,9 +100,10 @@ brz_status brz_nvrtc_open(brz_device *device, int index, const void *handles) {
 
     const int architecture = known_architecture(hw);
     if (!architecture)
-        return brz_fail(BRZ_UNAVAILABLE,
-                        "NVRTC %d.%d no longer compiles for sm_%d; set BRAZEN_NVRTC to an older one",
-                        major, minor, hw->generation);
+        return brz_fail(
+            BRZ_UNAVAILABLE,
+            "NVRTC %d.%d no longer compiles for sm_%d; set BRAZEN_NVRTC to an older one", major,
+            minor, hw->generation);
     if (architecture / 10 != hw->generation / 10) {
         brz_warn("NVRTC %d.%d predates sm_%d, so the driver will compile PTX in each process",
                  major, minor, hw->generation);

@@ -59,8 +59,9 @@ static brz_status from_source(const brz_ze_device *ze, const char *source,
     brz_binary_code spirv;
     brz_status status = to_spirv(ze, source, &spirv);
     if (status == BRZ_UNAVAILABLE)
-        return brz_fail(BRZ_DEVICE_ERROR, "the driver did not take OpenCL C (%.700s), and there is %s",
-                        refusal, brz_last_error());
+        return brz_fail(BRZ_DEVICE_ERROR,
+                        "the driver did not take OpenCL C (%.700s), and there is %s", refusal,
+                        brz_last_error());
     BRZ_TRY(status);
     status = create_module(ze, ZE_MODULE_FORMAT_IL_SPIRV, spirv.bytes, spirv.size, module);
     free(spirv.bytes);

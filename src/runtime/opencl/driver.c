@@ -22,7 +22,8 @@ static struct {
 static int device_count;
 static brz_text skipped;
 
-#define NAMED(error) {error, #error}
+#define NAMED(error)                                                                               \
+    { error, #error }
 static const struct {
     cl_int error;
     const char *name;
@@ -113,7 +114,8 @@ static void add_device(cl_device_id id) {
 static void add_platform(cl_platform_id platform) {
     cl_device_id ids[MAX_DEVICES];
     cl_uint count = 0;
-    const cl_int error = brz_cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count);
+    const cl_int error =
+        brz_cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, ids, &count);
     if (error) {
         char name[256] = "";
         brz_cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL);

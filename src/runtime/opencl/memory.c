@@ -52,8 +52,10 @@ static size_t count_up_to(const brz_opencl_device *opencl, uintptr_t address) {
     size_t low = 0, high = opencl->block_count;
     while (low < high) {
         const size_t middle = (low + high) / 2;
-        if (opencl->blocks[middle].start <= address) low = middle + 1;
-        else high = middle;
+        if (opencl->blocks[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
     }
     return low;
 }
@@ -100,8 +102,8 @@ static cl_int make_pointer(const brz_opencl_device *opencl, brz_memory_kind kind
     const size_t bytes = block->bytes + ALIGNMENT;
     cl_int error = CL_SUCCESS;
     if (!usm->free)
-        block->pointer = brz_cl.SVMAlloc(opencl->context,
-                                         CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, bytes, 0);
+        block->pointer = brz_cl.SVMAlloc(
+            opencl->context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, bytes, 0);
     else if (kind == BRZ_MEMORY_HOST)
         block->pointer = usm->alloc_host(opencl->context, NULL, bytes, 0, &error);
     else
@@ -151,6 +153,8 @@ void brz_opencl_free(brz_device *device, void *memory) {
                 (opencl->block_count-- - after) * sizeof block);
     }
     pthread_rwlock_unlock(&opencl->blocks_lock);
-    if (block.start) release(opencl, &block);
-    else brz_warn("brz_free: %p did not come from brz_alloc on %s", memory, device->id);
+    if (block.start)
+        release(opencl, &block);
+    else
+        brz_warn("brz_free: %p did not come from brz_alloc on %s", memory, device->id);
 }

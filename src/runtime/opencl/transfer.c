@@ -52,7 +52,8 @@ brz_status brz_opencl_borrow(brz_stream *stream, size_t bytes, brz_ref *scratch)
     pthread_mutex_lock(&native->scratch_lock);
     if (native->scratch_bytes < bytes) {
         cl_int error;
-        cl_mem larger = brz_cl.CreateBuffer(opencl->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
+        cl_mem larger =
+            brz_cl.CreateBuffer(opencl->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
         if (error) {
             pthread_mutex_unlock(&native->scratch_lock);
             return brz_opencl_check(error, "allocate scratch");

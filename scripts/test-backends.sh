@@ -104,7 +104,7 @@ test_vendors() {
         # Without optimisation, since only what is built and linked is at issue.
         cmake -S . -B "$folder" -DBRAZEN_GPU_VENDORS=$vendor -DBRAZEN_WERROR=ON \
             -DCMAKE_BUILD_TYPE=Debug >/dev/null
-        cmake --build "$folder" --parallel "$jobs" --target brazen brazen_cli >/dev/null
+        cmake --build "$folder" --parallel "$jobs" >/dev/null
         python3 tests/backends/vendor_build.py "$folder" $vendor
     done
 }

@@ -80,7 +80,7 @@ if(BRZ_GPU_INTEL AND BRZ_WITH_OPENCL AND OPENCL_LIBRARY)
 endif()
 
 find_path(HIP_INCLUDE_DIR hip/hiprtc.h PATHS $ENV{ROCM_PATH}/include /opt/rocm/include)
-if(HIP_INCLUDE_DIR)
+if(EXISTS ${HIP_INCLUDE_DIR}/hip/hiprtc.h)
   brazen_add_program(hip_declarations)
   target_include_directories(hip_declarations SYSTEM PRIVATE ${HIP_INCLUDE_DIR})
   target_compile_definitions(hip_declarations PRIVATE __HIP_PLATFORM_AMD__)

@@ -4,7 +4,7 @@
 
 #include "cpu/reference/range.h"
 
-// The errors that docs/cpu.md documents.
+// The errors that docs/cli.md documents, and tests/test_formulas.c holds the formulas to.
 static const double FUNCTION_ULPS = 8, FUNCTION_FLOOR = 1e-36;
 static const double GELU_ARGUMENT_ULPS = 2, GELU_ERF_FLOOR = 1e-10;
 static const double COARSE_GELU_ERROR = 5e-5; // or half a unit in f16's last place

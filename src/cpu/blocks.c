@@ -14,10 +14,7 @@
 #include "cpu/tile.h"
 #include "cpu/workers.h"
 
-enum {
-
-    TILE_ROWS = BRZ_TILE_FLOATS / BRZ_PANEL / BRZ_STRIP * BRZ_STRIP,
-};
+enum { TILE_ROWS = BRZ_TILE_FLOATS / BRZ_PANEL / BRZ_STRIP * BRZ_STRIP };
 
 typedef struct blocks_run {
     const brz_blocks_task *task;

@@ -13,13 +13,13 @@ formatting() { files '*.[ch]' '*.cl' '*.cu' '*.cuh' | xargs clang-format --dry-r
 
 # Only the files that this build compiles have flags to be checked with.
 tidiness() {
-    files '*.c' | while read -r file; do
-        if grep -qF "$PWD/$file\"" "$build/compile_commands.json"; then
+    { files '*.c' && realpath --relative-to=. "$build"/simd/{tile_kernels_avx*,*_portable}.c; } | while read -r file; do
+        if grep -qF "$(realpath "$file")\"" "$build/compile_commands.json"; then
             echo "$file"
         else
             echo "not in this build, so not checked: $file" >&2
         fi
-    done | xargs -P "$jobs" -n 4 clang-tidy --quiet -p "$build" 2>&1 |
+    done | xargs -P "$jobs" -n 4 clang-tidy --quiet --config-file=.clang-tidy -p "$build" 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

@@ -285,6 +285,18 @@ typedef enum brz_kind {
     BRZ_KIND_ELTWISE = 2,
     BRZ_KIND_BINARY = 3,
     BRZ_KIND_REORDER = 4,
+    BRZ_KIND_PRELU = 5,
+    BRZ_KIND_SUM = 6,
+    BRZ_KIND_CONCAT = 7,
+    BRZ_KIND_SHUFFLE = 8,
+    BRZ_KIND_SOFTMAX = 9,
+    BRZ_KIND_LAYER_NORM = 10,
+    BRZ_KIND_BATCH_NORM = 11,
+    BRZ_KIND_GROUP_NORM = 12,
+    BRZ_KIND_REDUCTION = 13,
+    BRZ_KIND_POOLING = 14,
+    BRZ_KIND_RESAMPLING = 15,
+    BRZ_KIND_LRN = 16,
 } brz_kind;
 #define BRZ_DESC_(type, kind_, ...) (&(type){.size = sizeof(type), .kind = (kind_), __VA_ARGS__})
 
@@ -297,60 +309,16 @@ typedef enum brz_math {
     BRZ_MATH_ANY = 4,
 } brz_math;
 
-// dst = post_ops(src weights + bias). Batch dims of the inputs broadcast from 1, and missing
-// leading ones count as 1. Transposes are strides. Dims and strides may be BRZ_DYNAMIC.
-typedef struct brz_matmul_desc {
-    uint32_t size, kind;
-    const brz_tensor *src;     // [batch..., M, K]
-    const brz_tensor *weights; // [batch..., K, N]
-    const brz_tensor *bias;    // broadcasts to dst; may be NULL
-    const brz_tensor *dst;     // [batch..., M, N]
-    brz_post_ops post_ops;
-    uint32_t math; // a brz_math
-    uint32_t unused;
-} brz_matmul_desc;
-#define BRZ_MATMUL(...) BRZ_DESC_(brz_matmul_desc, BRZ_KIND_MATMUL, __VA_ARGS__)
-
-// dst = post_ops(algorithm(src)). May run in place.
-typedef struct brz_eltwise_desc {
-    uint32_t size, kind;
-    const brz_tensor *src, *dst;
-    brz_post_ops post_ops;
-    uint32_t algorithm; // BRZ_RELU to BRZ_ROUND
-    float alpha, beta;  // taken as given: SiLU is BRZ_SWISH with alpha = 1
-    uint32_t unused;
-} brz_eltwise_desc;
-#define BRZ_ELTWISE(...) BRZ_DESC_(brz_eltwise_desc, BRZ_KIND_ELTWISE, __VA_ARGS__)
-
-// dst = post_ops(src algorithm src1). Each input broadcasts to dst. May run in place.
-typedef struct brz_binary_desc {
-    uint32_t size, kind;
-    const brz_tensor *src, *src1;
-    const brz_tensor *condition; // BRZ_SELECT: dst = condition ? src : src1
-    const brz_tensor *dst;
-    brz_post_ops post_ops;
-    uint32_t algorithm; // BRZ_ADD to BRZ_SELECT
-    uint32_t unused;
-} brz_binary_desc;
-#define BRZ_BINARY(...) BRZ_DESC_(brz_binary_desc, BRZ_KIND_BINARY, __VA_ARGS__)
-
-// dst = post_ops(src), in dst's type and layout. Dims and strides may be BRZ_DYNAMIC.
-typedef struct brz_reorder_desc {
-    uint32_t size, kind;
-    const brz_tensor *src, *dst;
-    brz_post_ops post_ops;
-} brz_reorder_desc;
-#define BRZ_REORDER(...) BRZ_DESC_(brz_reorder_desc, BRZ_KIND_REORDER, __VA_ARGS__)
-
-// Each validates its descriptor, chooses an implementation and compiles it, or finds it cached.
-BRZ_API brz_status brz_matmul_create(brz_device *device, const brz_matmul_desc *desc,
-                                     brz_primitive **primitive);
-BRZ_API brz_status brz_eltwise_create(brz_device *device, const brz_eltwise_desc *desc,
-                                      brz_primitive **primitive);
-BRZ_API brz_status brz_binary_create(brz_device *device, const brz_binary_desc *desc,
-                                     brz_primitive **primitive);
-BRZ_API brz_status brz_reorder_create(brz_device *device, const brz_reorder_desc *desc,
-                                      brz_primitive **primitive);
+// Each primitive has a descriptor, a macro that fills one in, and a `create`, which validates it,
+// chooses an implementation and compiles that, or finds it cached. A descriptor that gives diff_dst
+// asks for the backward pass.
+#include "primitives/channel_norm.h"
+#include "primitives/elementwise.h"
+#include "primitives/layer_norm.h"
+#include "primitives/matmul.h"
+#include "primitives/reduction.h"
+#include "primitives/softmax.h"
+#include "primitives/spatial.h"
 
 // Creates primitives of any kinds, compiling on all cores. If one fails, none is made.
 BRZ_API brz_status brz_create_many(brz_device *device, size_t count, const void *const descs[],
@@ -364,7 +332,7 @@ BRZ_API const char *brz_primitive_impl(const brz_primitive *primitive);
 
 // ---- Running ------------------------------------------------------------------------------------
 
-// A slot names one argument. It is a base, with an index from bit 8 and modifiers from bit 32.
+// A slot names one argument. It is a base, with an index from bit 8 and modifiers from bit 24.
 typedef uint64_t brz_slot;
 enum {
     BRZ_SRC = 1,
@@ -374,7 +342,16 @@ enum {
     BRZ_DST = 4,
     BRZ_CONDITION = 5,
     BRZ_SCRATCH = 6, // optional: brz_scratch_size bytes aligned to 256; else the stream lends them
+    BRZ_MEAN = 9,
+    BRZ_VARIANCE = 10,
+    BRZ_SCALE = 11,     // a norm's gamma
+    BRZ_SHIFT = 12,     // and its beta
+    BRZ_WORKSPACE = 13, // what a forward pass leaves for its backward pass
+    BRZ_DST1 = 4 | 1 << 8,
 };
+#define BRZ_SRC_AT(i) (1 | (brz_slot)(i) << 8)
+// The gradient with respect to a tensor.
+#define BRZ_DIFF(slot) ((brz_slot)(slot) | (brz_slot)1 << 24)
 #define BRZ_POST_OP(i) (7 | (brz_slot)(i) << 8)
 #define BRZ_POST_OP_CONDITION(i) (8 | (brz_slot)(i) << 8)
 // Points to a brz_tensor with this run's sizes; needed by each tensor that has BRZ_DYNAMIC ones.

@@ -1,7 +1,7 @@
 // The vector kernels of the CPU engine. simd/ builds this table once for each instruction set.
 #pragma once
 
-#include "core/hw.h"
+#include "cpu/isa.h"
 #include "plan/chain.h"
 
 enum {
@@ -77,13 +77,8 @@ typedef struct brz_cpu_kernels {
     void (*pair_rows)(const brz_patch *from, float *panel);
 } brz_cpu_kernels;
 
-extern const brz_cpu_kernels brz_kernels_portable, brz_kernels_avx2, brz_kernels_avx512;
+BRZ_DECLARE_FOR_EACH_ISA(brz_cpu_kernels, brz_kernels);
 
 static inline const brz_cpu_kernels *brz_cpu_kernels_for(brz_isa isa) {
-#ifdef __x86_64__
-    if (isa >= BRZ_ISA_AVX512) return &brz_kernels_avx512;
-    if (isa == BRZ_ISA_AVX2) return &brz_kernels_avx2;
-#endif
-    (void)isa;
-    return &brz_kernels_portable;
+    return BRZ_FOR_ISA(brz_kernels, isa);
 }

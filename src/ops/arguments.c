@@ -112,7 +112,7 @@ brz_status brz_arguments_check(const brz_operation *op, const brz_arguments *sor
         const brz_operand *operand = &op->operands[i];
         const brz_ref ref = sorted->refs[i + 1];
         if (!ref.buffer && !ref.at && !brz_tensor_is_empty(&operand->tensor) &&
-            !brz_tensor_is_empty(&op->operands[0].tensor))
+            brz_operation_writes(op))
             return brz_fail(BRZ_INVALID, "%s is missing from the arguments, or NULL",
                             operand->name);
         const int bytes = brz_dtype_bytes(operand->tensor.dtype);

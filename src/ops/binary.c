@@ -73,3 +73,8 @@ static void print(const brz_operation *op, const brz_operation *declared, brz_te
 
 const brz_operation_kind brz_binary_kind = {"binary",       describe, check,
                                             choose_layouts, lower,    print};
+
+brz_status brz_binary_create(brz_device *device, const brz_binary_desc *desc,
+                             brz_primitive **primitive) {
+    return brz_create_kind(device, desc, BRZ_KIND_BINARY, primitive);
+}

@@ -33,3 +33,8 @@ static void print(const brz_operation *op, const brz_operation *declared, brz_te
 
 const brz_operation_kind brz_eltwise_kind = {"eltwise",      describe,        brz_unary_check,
                                              choose_layouts, brz_unary_lower, print};
+
+brz_status brz_eltwise_create(brz_device *device, const brz_eltwise_desc *desc,
+                              brz_primitive **primitive) {
+    return brz_create_kind(device, desc, BRZ_KIND_ELTWISE, primitive);
+}

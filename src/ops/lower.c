@@ -4,10 +4,10 @@
 
 #include "plan/map.h"
 
-static brz_space dst_space(const brz_operation *op) {
-    const brz_tensor *dst = &op->operands[0].tensor;
-    brz_space space = {.rank = (int)dst->rank};
-    for (int axis = 0; axis < space.rank; axis++) space.dims[axis] = dst->dims[axis];
+brz_space brz_lower_space(const brz_operation *op, int operand) {
+    const brz_tensor *tensor = &op->operands[operand].tensor;
+    brz_space space = {.rank = (int)tensor->rank};
+    for (int axis = 0; axis < space.rank; axis++) space.dims[axis] = tensor->dims[axis];
     return space;
 }
 
@@ -21,31 +21,36 @@ static bool broadcasts_along(const brz_operation *op, const brz_operand *operand
     return (operand->broadcasts || from_last >= 2) && dst->dims[(int)dst->rank - 1 - from_last] > 1;
 }
 
-brz_view brz_lower_view(const brz_operation *op, int operand_index) {
-    const brz_operand *operand = &op->operands[operand_index];
-    const brz_tensor *tensor = &operand->tensor;
+brz_view brz_lower_view_on(const brz_operation *op, int operand, const int *axes) {
+    const brz_tensor *tensor = &op->operands[operand].tensor;
     const int64_t alignment = tensor->alignment ? brz_lesser(tensor->alignment, 16) : 16;
-    brz_view view = {.place = {operand_index + 1, 0},
+    brz_view view = {.place = {operand + 1, 0},
                      .dtype = tensor->dtype,
                      .on_host = tensor->layout == BRZ_HOST_SCALAR,
                      .alignment = (int)brz_greater(alignment, brz_dtype_bytes(tensor->dtype))};
-    if (view.on_host) return view;
-
-    const int missing = (int)op->operands[0].tensor.rank - (int)tensor->rank;
-    for (int dim = 0; dim < (int)tensor->rank; dim++)
-        if (!broadcasts_along(op, operand, dim)) view.strides[missing + dim] = tensor->strides[dim];
-    for (uint32_t b = 0; b < tensor->block_count; b++) {
-        const brz_block block = tensor->blocks[b];
-        if (block.size == 1) continue;
-        const int axis =
-            broadcasts_along(op, operand, block.dim) ? BRZ_NO_AXIS : missing + block.dim;
-        view.blocks[view.block_count++] = (brz_block){axis, block.size};
+    for (int dim = 0; dim < (int)tensor->rank && !view.on_host; dim++) {
+        const int axis = axes ? axes[dim] : dim;
+        if (axis != BRZ_NO_AXIS) view.strides[axis] = tensor->strides[dim];
     }
+    for (const brz_block *block = tensor->blocks; block < tensor->blocks + tensor->block_count;
+         block++)
+        if (block->size > 1)
+            view.blocks[view.block_count++] =
+                (brz_block){axes ? axes[block->dim] : block->dim, block->size};
     return view;
 }
 
+brz_view brz_lower_view(const brz_operation *op, int index) {
+    const brz_operand *operand = &op->operands[index];
+    const int rank = (int)operand->tensor.rank, missing = (int)op->operands[0].tensor.rank - rank;
+    int axes[BRZ_MAX_RANK] = {0};
+    for (int dim = 0; dim < rank && operand->tensor.layout != BRZ_HOST_SCALAR; dim++)
+        axes[dim] = broadcasts_along(op, operand, dim) ? BRZ_NO_AXIS : missing + dim;
+    return brz_lower_view_on(op, index, axes);
+}
+
 void brz_lower_dst(const brz_operation *op, brz_chain *chain) {
-    const brz_space space = dst_space(op);
+    const brz_space space = brz_lower_space(op, 0);
     const brz_view dst = brz_lower_view(op, 0);
     brz_chain_init(chain, &space, &dst);
 }
@@ -70,15 +75,17 @@ void brz_lower_post_ops(const brz_operation *op, brz_chain *chain) {
 }
 
 brz_status brz_lower(const brz_operation *op, brz_plan *plan) {
-    if (brz_tensor_is_empty(&op->operands[0].tensor)) {
+    if (!brz_operation_writes(op)) {
         snprintf(plan->impl, sizeof plan->impl, "nothing to do");
         return BRZ_OK;
     }
     BRZ_TRY(op->kind->lower(op, plan));
     for (int i = 0; i < op->operand_count; i++) {
-        if (!op->operands[i].written || !op->operands[i].tensor.block_count) continue;
-        const brz_space space = dst_space(op);
-        const brz_view view = brz_lower_view(op, i);
+        const brz_tensor *tensor = &op->operands[i].tensor;
+        if (!op->operands[i].written || !tensor->block_count || brz_tensor_is_empty(tensor))
+            continue;
+        const brz_space space = brz_lower_space(op, i);
+        const brz_view view = brz_lower_view_on(op, i, NULL);
         BRZ_TRY(brz_plan_zero_padding(plan, &space, &view));
     }
     return BRZ_OK;

@@ -5,6 +5,9 @@
 
 // An operand over dst's axes, matched from the last.
 brz_view brz_lower_view(const brz_operation *op, int operand);
+// An operand whose dim d lies along axes[d], or is held at 0 for BRZ_NO_AXIS. NULL: its own dims.
+brz_view brz_lower_view_on(const brz_operation *op, int operand, const int *axes);
+brz_space brz_lower_space(const brz_operation *op, int operand);
 // Starts a chain that ends in dst.
 void brz_lower_dst(const brz_operation *op, brz_chain *chain);
 void brz_lower_post_ops(const brz_operation *op, brz_chain *chain);

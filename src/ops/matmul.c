@@ -120,3 +120,8 @@ static void print(const brz_operation *op, const brz_operation *declared, brz_te
 
 const brz_operation_kind brz_matmul_kind = {"matmul",       describe, check,
                                             choose_layouts, lower,    print};
+
+brz_status brz_matmul_create(brz_device *device, const brz_matmul_desc *desc,
+                             brz_primitive **primitive) {
+    return brz_create_kind(device, desc, BRZ_KIND_MATMUL, primitive);
+}

@@ -9,6 +9,12 @@ int brz_operation_find(const brz_operation *op, brz_slot slot) {
     return BRZ_NO_OPERAND;
 }
 
+bool brz_operation_writes(const brz_operation *op) {
+    for (int i = 0; i < op->operand_count; i++)
+        if (op->operands[i].written && !brz_tensor_is_empty(&op->operands[i].tensor)) return true;
+    return false;
+}
+
 bool brz_operation_is_dynamic(const brz_operation *op) {
     for (int i = 0; i < op->operand_count; i++)
         if (brz_tensor_is_dynamic(&op->operands[i].tensor)) return true;
@@ -17,6 +23,9 @@ bool brz_operation_is_dynamic(const brz_operation *op) {
 
 brz_status brz_operation_add(brz_operation *op, brz_slot slot, const char *name,
                              const brz_tensor *tensor, unsigned use) {
+    if (op->operand_count == BRZ_MAX_OPERANDS)
+        return brz_fail(BRZ_UNSUPPORTED, "a primitive can have at most %d tensors",
+                        BRZ_MAX_OPERANDS);
     brz_operand *operand = &op->operands[op->operand_count++];
     *operand = (brz_operand){
         .slot = slot, .written = use & BRZ_WRITTEN, .broadcasts = use & BRZ_BROADCASTS};
@@ -84,12 +93,8 @@ void brz_layout_like(brz_tensor *tensor, const brz_tensor *model) {
 }
 
 brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operation *op) {
-    static const brz_operation_kind *const kinds[] = {
-        [BRZ_KIND_MATMUL] = &brz_matmul_kind,
-        [BRZ_KIND_ELTWISE] = &brz_eltwise_kind,
-        [BRZ_KIND_BINARY] = &brz_binary_kind,
-        [BRZ_KIND_REORDER] = &brz_reorder_kind,
-    };
+#define AS_ENTRY(suffix, name) [BRZ_KIND_##suffix] = &brz_##name##_kind,
+    static const brz_operation_kind *const kinds[] = {BRZ_KINDS(AS_ENTRY)};
     if (!desc) return brz_fail(BRZ_INVALID, "the descriptor is NULL");
     const uint32_t kind = ((const uint32_t *)desc)[1];
     if (kind == 0 || kind >= BRZ_COUNT(kinds))
@@ -97,6 +102,8 @@ brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operat
 
     memset(op, 0, offsetof(brz_operation, operands));
     op->kind = kinds[kind];
+    if (!op->kind->describe)
+        return brz_fail(BRZ_UNSUPPORTED, "%s is not implemented", op->kind->name);
     BRZ_TRY(op->kind->describe(desc, op));
     BRZ_TRY(brz_operation_check(op));
     BRZ_TRY(check_types(op));

@@ -4,7 +4,7 @@
 #include "core/tensor.h"
 #include "plan/plan.h"
 
-enum { BRZ_MAX_OPERANDS = 4 + 2 * BRZ_MAX_POST_OPS, BRZ_NO_OPERAND = -1 };
+enum { BRZ_MAX_OPERANDS = 160, BRZ_NO_OPERAND = -1 };
 
 // One tensor of an operation. Operand i is argument i + 1 of a run, after the scratch.
 typedef struct brz_operand {
@@ -29,20 +29,30 @@ typedef struct brz_operation brz_operation;
 // What differs between kinds of primitive.
 typedef struct brz_operation_kind {
     const char *name;
-    // Imports the descriptor: its operands, dst first, then its post-ops.
+    // Imports the descriptor: its operands, then its post-ops. The first operand is the main
+    // output, which the rest of ops/ calls dst even where it is diff_src.
     brz_status (*describe)(const void *desc, brz_operation *op);
     // Checks sizes against one another; runs again once dynamic ones are known.
     brz_status (*check)(const brz_operation *op);
     // Resolves BRZ_ANY where it has a preference; the rest follow dst. May be NULL.
     void (*choose_layouts)(const brz_hw *hw, brz_operation *op);
-    // Sizes are fixed, and dst is not empty.
+    // Sizes are fixed, and some output is not empty.
     brz_status (*lower)(const brz_operation *op, brz_plan *plan);
     // The options and the problem. `declared` tells which of op's sizes were dynamic.
     void (*print)(const brz_operation *op, const brz_operation *declared, brz_text *text);
 } brz_operation_kind;
 
-extern const brz_operation_kind brz_matmul_kind, brz_eltwise_kind, brz_binary_kind,
-    brz_reorder_kind;
+// X(enum suffix, name): ops/<name>.c defines brz_<name>_kind.
+// clang-format off
+#define BRZ_KINDS(X) \
+    X(MATMUL, matmul) X(ELTWISE, eltwise) X(BINARY, binary) X(REORDER, reorder) \
+    X(PRELU, prelu) X(SUM, sum) X(CONCAT, concat) X(SHUFFLE, shuffle) \
+    X(SOFTMAX, softmax) X(LAYER_NORM, layer_norm) X(BATCH_NORM, batch_norm) \
+    X(GROUP_NORM, group_norm) X(REDUCTION, reduction) X(POOLING, pooling) \
+    X(RESAMPLING, resampling) X(LRN, lrn)
+// clang-format on
+#define BRZ_DECLARE_KIND(suffix, name) extern const brz_operation_kind brz_##name##_kind;
+BRZ_KINDS(BRZ_DECLARE_KIND)
 
 // Only the operands in use are ever initialised, copied or allocated.
 struct brz_operation {
@@ -50,7 +60,8 @@ struct brz_operation {
     brz_algorithm algorithm;
     float alpha, beta;
     brz_math math;
-    bool takes_dynamic; // the kind accepts BRZ_DYNAMIC
+    bool takes_dynamic;                      // the kind accepts BRZ_DYNAMIC
+    _Alignas(8) unsigned char settings[256]; // a struct of the kind's own; it starts as zeros
     int step_count, operand_count;
     brz_post_step steps[BRZ_MAX_POST_OPS];
     brz_operand operands[BRZ_MAX_OPERANDS];
@@ -64,8 +75,14 @@ static inline size_t brz_operation_bytes(const brz_operation *op) {
 brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operation *op);
 // The rules on sizes, for an operation whose dynamic ones have been replaced.
 brz_status brz_operation_check(const brz_operation *op);
+// Whether any output has elements: an empty batch still has gradients, which are zero.
+bool brz_operation_writes(const brz_operation *op);
 bool brz_operation_is_dynamic(const brz_operation *op);
 int brz_operation_find(const brz_operation *op, brz_slot slot); // or BRZ_NO_OPERAND
+
+// Serves brz_<name>_create.
+brz_status brz_create_kind(brz_device *device, const void *desc, brz_kind kind,
+                           brz_primitive **primitive);
 
 // For `describe`.
 enum { BRZ_READ = 0, BRZ_WRITTEN = 1, BRZ_BROADCASTS = 2 };

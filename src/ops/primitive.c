@@ -72,33 +72,13 @@ brz_status brz_explain(brz_device *device, const void *desc, brz_text *trace, br
     return brz_text_status(trace);
 }
 
-static brz_status create_kind(brz_device *device, const void *desc, brz_kind kind,
-                              brz_primitive **primitive) {
+brz_status brz_create_kind(brz_device *device, const void *desc, brz_kind kind,
+                           brz_primitive **primitive) {
     const uint32_t given = desc ? ((const uint32_t *)desc)[1] : kind;
     if (given == kind) return brz_primitive_create(device, desc, primitive);
     if (primitive) *primitive = NULL;
     return brz_fail(BRZ_INVALID, "the descriptor has kind %u, but this function takes kind %d",
                     given, kind);
-}
-
-brz_status brz_matmul_create(brz_device *device, const brz_matmul_desc *desc,
-                             brz_primitive **primitive) {
-    return create_kind(device, desc, BRZ_KIND_MATMUL, primitive);
-}
-
-brz_status brz_eltwise_create(brz_device *device, const brz_eltwise_desc *desc,
-                              brz_primitive **primitive) {
-    return create_kind(device, desc, BRZ_KIND_ELTWISE, primitive);
-}
-
-brz_status brz_binary_create(brz_device *device, const brz_binary_desc *desc,
-                             brz_primitive **primitive) {
-    return create_kind(device, desc, BRZ_KIND_BINARY, primitive);
-}
-
-brz_status brz_reorder_create(brz_device *device, const brz_reorder_desc *desc,
-                              brz_primitive **primitive) {
-    return create_kind(device, desc, BRZ_KIND_REORDER, primitive);
 }
 
 void brz_primitive_destroy(brz_primitive *primitive) {

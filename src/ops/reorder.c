@@ -28,3 +28,8 @@ static void print(const brz_operation *op, const brz_operation *declared, brz_te
 
 const brz_operation_kind brz_reorder_kind = {"reorder", describe,        brz_unary_check,
                                              NULL,      brz_unary_lower, print};
+
+brz_status brz_reorder_create(brz_device *device, const brz_reorder_desc *desc,
+                              brz_primitive **primitive) {
+    return brz_create_kind(device, desc, BRZ_KIND_REORDER, primitive);
+}

@@ -6,10 +6,11 @@
 typedef struct brz_axes {
     brz_space *space;
     int view_count;
-    brz_view *views[BRZ_MAX_VIEWS + 2];
+    brz_view *views[BRZ_MAX_VIEWS + 12];
 } brz_axes;
 
-// A chain's space and views, and up to two more views; either may be NULL.
+// A chain's space and views, and up to two more views; either may be NULL. A family with
+// more appends them to `views`.
 void brz_axes_init(brz_axes *axes, brz_chain *chain, brz_view *first, brz_view *second);
 
 // The new axis i is the old axis from[i], or a new one of size 1 for BRZ_NO_AXIS. Axes that are

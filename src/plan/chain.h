@@ -8,7 +8,7 @@ enum {
     BRZ_AXIS_K = BRZ_MAX_RANK, // a contraction's summed axis, beyond those of its result
     BRZ_MAX_AXES,
     BRZ_NO_AXIS = -1, // of a block whose index is always 0: it only spaces the others out
-    BRZ_MAX_STEPS = BRZ_MAX_POST_OPS + 4, // lowering adds a few, such as the bias
+    BRZ_MAX_STEPS = BRZ_MAX_POST_OPS + 8, // lowering adds a few, such as the bias
     BRZ_MAX_VIEWS = 2 * BRZ_MAX_STEPS + 1,
     BRZ_SCRATCH_ARG = 0, // a run's arguments are the scratch, then the operation's tensors
 };

@@ -37,6 +37,8 @@ static double value_at(const inspection *in, const int64_t *index) {
 }
 
 static ref_range range_at(const inspection *in, const int64_t *index) {
+    if (in->expected->side)
+        return ref_evaluate_side(in->expected->reference, in->expected->side, index);
     ref_range ranges[REF_MAX_OUTPUTS];
     ref_evaluate(in->expected->reference, index, ranges);
     return ranges[in->output];

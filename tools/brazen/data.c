@@ -56,14 +56,16 @@ typedef struct filling {
     brz_dtype dtype;
     uint64_t seed;
     double (*draw)(const struct filling *f, uint64_t bits);
-    double scale;
+    double scale, middle;
     bool has_specials, keeps_padding;
 } filling;
 
 // In [-1, 1). It leaves the low bits for other choices.
 static double uniform(uint64_t bits) { return (double)(bits >> 32) * 0x1p-31 - 1; }
 
-static double draw_uniform(const filling *f, uint64_t bits) { return f->scale * uniform(bits); }
+static double draw_uniform(const filling *f, uint64_t bits) {
+    return f->middle + f->scale * uniform(bits);
+}
 
 static double draw_bytes(const filling *f, uint64_t bits) {
     return f->dtype == BRZ_U8 ? (double)(bits & 255) : (double)(bits & 255) - 128;
@@ -124,7 +126,7 @@ static brz_dtype old_dst_type(const problem *p) {
 }
 
 void fill_operand(const problem *p, const operand *o, data_kind kind, uint64_t seed, void *data) {
-    if (p->in_place && o->slot == BRZ_DST) o = &p->operands[1];
+    if (p->in_place && o == &p->operands[0]) o = &p->operands[1];
     filling f = {.data = data,
                  .dtype = o->actual.dtype,
                  .seed = random_bits(seed, o->slot),
@@ -143,6 +145,12 @@ void fill_operand(const problem *p, const operand *o, data_kind kind, uint64_t s
         if (element_count(&o->actual) == 1) f.draw = draw_scalar;
         break;
     case ROLE_CONDITION: f.draw = draw_condition; break;
+    case ROLE_RANGE:
+        f.draw = draw_uniform;
+        f.middle = (o->low + o->high) / 2;
+        f.scale = (o->high - o->low) / 2;
+        break;
+    case ROLE_SIDE_OUTPUT: return;
     case ROLE_OUTPUT:
         if (o->slot != BRZ_DST || !problem_reads_dst(p)) return;
         f.dtype = old_dst_type(p);
@@ -150,4 +158,5 @@ void fill_operand(const problem *p, const operand *o, data_kind kind, uint64_t s
         break;
     }
     for_each_element(&o->actual, fill_element, &f);
+    if (p->shape_data && !is_output(o)) p->shape_data(p, o, kind == DATA_TIMING, data);
 }

@@ -21,7 +21,9 @@ typedef struct driver {
     brz_status (*describe)(const void *settings, const char *text, problem *p);
 } driver;
 
-extern const driver matmul_driver, eltwise_driver, binary_driver, reorder_driver;
+extern const driver matmul_driver, eltwise_driver, binary_driver, reorder_driver, prelu_driver,
+    sum_driver, concat_driver, shuffle_driver, zeropad_driver, softmax_driver, lnorm_driver,
+    bnorm_driver, gnorm_driver, reduction_driver, pool_driver, resampling_driver, lrn_driver;
 
 const driver *find_driver(const char *name); // NULL if there is none
 

@@ -7,16 +7,14 @@
 
 // Only benchdnn has these. Their cases are counted, as unimplemented.
 static const driver absent_drivers[] = {
-    {.name = "bnorm"},      {.name = "concat"},  {.name = "conv"},  {.name = "deconv"},
-    {.name = "gnorm"},      {.name = "ip"},      {.name = "lnorm"}, {.name = "lrn"},
-    {.name = "pool"},       {.name = "prelu"},   {.name = "rnn"},   {.name = "reduction"},
-    {.name = "resampling"}, {.name = "sdpa"},    {.name = "sum"},   {.name = "shuffle"},
-    {.name = "softmax"},    {.name = "zeropad"},
-};
+    {.name = "conv"}, {.name = "deconv"}, {.name = "ip"}, {.name = "rnn"}, {.name = "sdpa"}};
 
 const driver *find_driver(const char *name) {
-    const driver *const drivers[] = {&matmul_driver, &eltwise_driver, &binary_driver,
-                                     &reorder_driver};
+    const driver *const drivers[] = {
+        &matmul_driver,     &eltwise_driver, &binary_driver,  &reorder_driver,   &prelu_driver,
+        &sum_driver,        &concat_driver,  &shuffle_driver, &zeropad_driver,   &softmax_driver,
+        &lnorm_driver,      &bnorm_driver,   &gnorm_driver,   &reduction_driver, &pool_driver,
+        &resampling_driver, &lrn_driver};
     for (int i = 0; i < BRZ_COUNT(drivers); i++)
         if (strcmp(name, drivers[i]->name) == 0) return drivers[i];
     for (int i = 0; i < BRZ_COUNT(absent_drivers); i++)

@@ -86,12 +86,15 @@ brz_status expectation_compute(expectation *e, const problem *p, const void *con
         e->output_count += o->role == ROLE_OUTPUT;
     }
     e->count = element_count(e->dst);
-    if (e->count == 0) return BRZ_OK;
     const double cost = (double)e->count * element_cost(p);
     if (cost > WHOLE_BUDGET) choose_sample(e, element_cost(p), seed);
 
+    bool has_results = e->count > 0;
+    for (int i = 0; i < p->operand_count; i++)
+        has_results |= p->operands[i].role == ROLE_SIDE_OUTPUT;
+    if (!has_results) return BRZ_OK;
     e->reference = ref_create(p->desc, e->arguments, p->operand_count, exact_sums);
-    e->ranges = reallocarray(NULL, (size_t)(e->count * e->output_count), sizeof *e->ranges);
+    e->ranges = reallocarray(NULL, (size_t)(e->count * e->output_count) + 1, sizeof *e->ranges);
     if (!e->reference || !e->ranges) return brz_out_of_memory();
 #pragma omp parallel for schedule(dynamic, 256) if (cost > PARALLEL_COST)
     for (int64_t i = 0; i < e->count; i++) {
@@ -100,6 +103,23 @@ brz_status expectation_compute(expectation *e, const problem *p, const void *con
         ref_evaluate(e->reference, index, &e->ranges[i * e->output_count]);
     }
     return BRZ_OK;
+}
+
+bool side_output_holds(const expectation *e, const operand *o, const void *result, size_t bytes) {
+    expectation side = {.dst = &o->actual,
+                        .side = o->slot,
+                        .reference = e->reference,
+                        .output_count = 1,
+                        .count = element_count(&o->actual)};
+    side.ranges = allocate_zeroed((size_t)side.count + 1, sizeof *side.ranges);
+    for (int64_t i = 0; i < side.count; i++) {
+        int64_t index[BRZ_MAX_RANK];
+        expectation_index(&side, i, index);
+        side.ranges[i] = ref_evaluate_side(e->reference, o->slot, index);
+    }
+    const bool holds = expectation_holds(&side, 0, o, result, bytes);
+    free(side.ranges);
+    return holds;
 }
 
 void expectation_free(expectation *e) {

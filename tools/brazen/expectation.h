@@ -7,6 +7,7 @@
 
 typedef struct expectation {
     const brz_tensor *dst;
+    brz_slot side; // if not 0, this is about that side output, which then counts as dst
     ref_argument arguments[MAX_OPERANDS];
     ref_problem *reference;
     int output_count;
@@ -29,3 +30,5 @@ void expectation_index(const expectation *e, int64_t i, int64_t *index);
 // spans `bytes`. Returns whether it is right; brz_last_error() says how it is not.
 bool expectation_holds(const expectation *e, int output, const operand *o, const void *result,
                        size_t bytes);
+// Likewise for every element of a side output.
+bool side_output_holds(const expectation *e, const operand *o, const void *result, size_t bytes);

@@ -41,6 +41,14 @@ const brz_tensor *problem_add(problem *p, brz_slot slot, role use, const char *n
     return &o->declared;
 }
 
+const brz_tensor *problem_add_range(problem *p, brz_slot slot, const char *name,
+                                    const tensor_spec *spec, const dim_list *dims, double low,
+                                    double high) {
+    p->operands[p->operand_count].low = low;
+    p->operands[p->operand_count].high = high;
+    return problem_add(p, slot, ROLE_RANGE, name, spec, dims, 0);
+}
+
 const brz_tensor *problem_add_masked(problem *p, brz_slot slot, role use, const char *name,
                                      const tensor_spec *spec) {
     const operand *dst = &p->operands[0];

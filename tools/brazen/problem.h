@@ -14,24 +14,27 @@ typedef enum verdict {
 
 // What a tensor is to the primitive, which decides the data that it gets.
 typedef enum role {
-    ROLE_VALUES,    // an elementwise input, with infinities and NaN among them
-    ROLE_FACTOR,    // one side of a contraction
-    ROLE_WEIGHTS,   // the other, scaled so that the sums stay near 1
-    ROLE_OPERAND,   // a bias or a post-op's input
-    ROLE_CONDITION, // zero or not
-    ROLE_OUTPUT,
+    ROLE_VALUES,      // an elementwise input, with infinities and NaN among them
+    ROLE_FACTOR,      // one side of a contraction
+    ROLE_WEIGHTS,     // the other, scaled so that the sums stay near 1
+    ROLE_OPERAND,     // a bias or a post-op's input
+    ROLE_CONDITION,   // zero or not
+    ROLE_RANGE,       // uniform from the operand's `low` to `high`
+    ROLE_OUTPUT,      // dst, or a post-op's
+    ROLE_SIDE_OUTPUT, // any other, with dims of its own
 } role;
 
 typedef struct operand {
     brz_slot slot;
     role role;
     char name[32];
+    double low, high;
     uint32_t dynamic;    // the dims that are given at run time
     brz_tensor declared; // in the descriptor
     brz_tensor actual;   // with its sizes, and after problem_resolve with its layout
 } operand;
 
-enum { MAX_OPERANDS = 4 + 2 * BRZ_MAX_POST_OPS, MAX_DESC_BYTES = 512 };
+enum { MAX_OPERANDS = 160, MAX_DESC_BYTES = 512 };
 
 // It points into itself, so it cannot be copied.
 typedef struct problem {
@@ -42,7 +45,11 @@ typedef struct problem {
     const char *broken_rule;
     _Alignas(max_align_t) unsigned char desc[MAX_DESC_BYTES];
     int64_t depth; // the number of terms in a contraction's sums; 0 for other primitives
-    bool in_place; // BRZ_SRC is dst's memory
+    bool in_place; // the second operand is dst's memory
+    // May rework an input's random data, as a driver's primitive needs. `is_timing` wants it
+    // finite.
+    void (*shape_data)(const struct problem *p, const operand *o, bool is_timing, void *data);
+    const void *lists[MAX_OPERANDS]; // room for a descriptor's arrays
     int step_count, operand_count;
     brz_post_op steps[BRZ_MAX_POST_OPS];
     operand operands[MAX_OPERANDS]; // dst comes first, and second outputs in the chain's order
@@ -56,6 +63,9 @@ bool problem_accepts(problem *p, brz_status status);
 // Each returns the tensor for the descriptor. A wrong spec becomes the problem's verdict.
 const brz_tensor *problem_add(problem *p, brz_slot slot, role use, const char *name,
                               const tensor_spec *spec, const dim_list *dims, uint32_t dynamic);
+const brz_tensor *problem_add_range(problem *p, brz_slot slot, const char *name,
+                                    const tensor_spec *spec, const dim_list *dims, double low,
+                                    double high);
 // The tensor has dst's dims where its mask says, and 1 elsewhere.
 const brz_tensor *problem_add_masked(problem *p, brz_slot slot, role use, const char *name,
                                      const tensor_spec *spec);
@@ -79,5 +89,6 @@ int64_t element_count(const brz_tensor *tensor);
 bool problem_reads_dst(const problem *p);
 // Whether the operand has no memory of its own, being dst's.
 static inline bool is_in_place(const problem *p, const operand *o) {
-    return p->in_place && o->slot == BRZ_SRC;
+    return p->in_place && o == &p->operands[1];
 }
+static inline bool is_output(const operand *o) { return o->role >= ROLE_OUTPUT; }

@@ -73,7 +73,7 @@ static brz_status make_images(trial *t) {
             im->on_device = NULL;
             t->pointers[i] = im->before + im->lead;
         }
-        if (o->role == ROLE_OUTPUT && im->total > largest) largest = im->total;
+        if (is_output(o) && im->total > largest) largest = im->total;
     }
     t->spare = malloc(largest + 1);
     return t->spare ? BRZ_OK : brz_out_of_memory();
@@ -114,7 +114,7 @@ static brz_status check_untouched(const trial *t, const image *im, bool only_gua
 static brz_status run(trial *t, candidate *c, bool lends_scratch) {
     const problem *p = t->problem;
     for (int i = 0; i < p->operand_count; i++)
-        if (p->operands[i].role == ROLE_OUTPUT) BRZ_TRY(upload(t, &t->images[i]));
+        if (is_output(&p->operands[i])) BRZ_TRY(upload(t, &t->images[i]));
     brz_arg items[MAX_ARGS];
     brz_args args = problem_args(p, t->pointers, items);
     size_t scratch_bytes = 0;
@@ -136,13 +136,16 @@ static brz_status check_results(trial *t, candidate *c) {
     for (int i = 0, output = 0; i < t->problem->operand_count; i++) {
         const operand *o = &t->problem->operands[i];
         const image *im = &t->images[i];
-        if (o->role != ROLE_OUTPUT) {
+        if (!is_output(o)) {
             BRZ_TRY(check_untouched(t, im, im->bytes > WHOLE_BYTES));
             continue;
         }
         BRZ_TRY(download(t, im, im->after, 0, im->total));
         BRZ_TRY(check_guards(im, im->after));
-        if (!expectation_holds(&t->expected, output++, o, im->after + im->lead, im->bytes))
+        const void *result = im->after + im->lead;
+        if (o->role == ROLE_OUTPUT
+                ? !expectation_holds(&t->expected, output++, o, result, im->bytes)
+                : !side_output_holds(&t->expected, o, result, im->bytes))
             return BRZ_INVALID;
     }
     return BRZ_OK;
@@ -152,7 +155,7 @@ static brz_status check_repeat(trial *t, candidate *c) {
     BRZ_TRY(run(t, c, false));
     for (int i = 0; i < t->problem->operand_count; i++) {
         const image *im = &t->images[i];
-        if (t->problem->operands[i].role != ROLE_OUTPUT) continue;
+        if (!is_output(&t->problem->operands[i])) continue;
         BRZ_TRY(download(t, im, t->spare, 0, im->total));
         if (memcmp(im->after, t->spare, im->total) != 0)
             return wrong("%s has other bits on a second run", im->name);
@@ -169,7 +172,7 @@ static brz_status prepare_data(trial *t, data_kind kind) {
         if (is_in_place(p, o)) continue;
         fill_operand(p, o, kind, t->bench->seed, im->before + im->lead);
         inputs[i] = im->before + im->lead;
-        if (o->role != ROLE_OUTPUT) BRZ_TRY(upload(t, im));
+        if (!is_output(o)) BRZ_TRY(upload(t, im));
     }
     expectation_free(&t->expected);
     return expectation_compute(&t->expected, p, inputs, kind == DATA_INTEGERS, t->bench->seed);

@@ -96,6 +96,7 @@ static ref_range matmul_value(const ref_problem *problem, const int64_t *index) 
 bool ref_prepare_matmul(ref_problem *problem) {
     const int last = (int)problem->src->tensor->rank - 1;
     problem->value = matmul_value;
+    problem->post_ops = ((const brz_matmul_desc *)problem->desc)->post_ops;
     problem->rows = gather_lines(problem->src, last - 1, last);
     problem->columns = gather_lines(problem->weights, last, last - 1);
     return problem->rows && problem->columns;

@@ -11,6 +11,8 @@ typedef struct ref_step {
 
 struct ref_problem {
     const void *desc;
+    const ref_argument *arguments;
+    int argument_count;
     const ref_argument *src, *src1, *weights, *bias, *condition, *dst; // NULL if absent
     bool exact_sums;
     bool coarse; // every output has 16 bits or fewer
@@ -19,11 +21,35 @@ struct ref_problem {
 
     // The primitive's own value, before post-ops.
     ref_range (*value)(const ref_problem *problem, const int64_t *index);
+    ref_range (*side_value)(const ref_problem *problem, brz_slot slot, const int64_t *index);
+    brz_post_ops post_ops;
+    void *state;           // the primitive's own, from malloc
     float *rows, *columns; // a contraction's operands, with K innermost
 };
 
 // An input's element as it enters f32 arithmetic.
 ref_range ref_input(const ref_argument *argument, const int64_t *index);
 
-// Sets `value` and what it needs; false if memory runs out.
+// NULL if the problem has no such argument.
+const ref_argument *ref_argument_in(const ref_problem *problem, brz_slot slot);
+// x combined with an operand, by BRZ_ADD to BRZ_PRELU.
+ref_range ref_binary(brz_algorithm algorithm, ref_range x, const ref_argument *operand,
+                     const ref_argument *condition, const int64_t *index);
+
+// Each sets `value`, `post_ops` and what else it needs; false if memory runs out.
 bool ref_prepare_matmul(ref_problem *problem);
+bool ref_prepare_eltwise(ref_problem *problem);
+bool ref_prepare_binary(ref_problem *problem);
+bool ref_prepare_reorder(ref_problem *problem);
+bool ref_prepare_prelu(ref_problem *problem);
+bool ref_prepare_sum(ref_problem *problem);
+bool ref_prepare_concat(ref_problem *problem);
+bool ref_prepare_shuffle(ref_problem *problem);
+bool ref_prepare_softmax(ref_problem *problem);
+bool ref_prepare_layer_norm(ref_problem *problem);
+bool ref_prepare_batch_norm(ref_problem *problem);
+bool ref_prepare_group_norm(ref_problem *problem);
+bool ref_prepare_reduction(ref_problem *problem);
+bool ref_prepare_pooling(ref_problem *problem);
+bool ref_prepare_resampling(ref_problem *problem);
+bool ref_prepare_lrn(ref_problem *problem);

@@ -1,4 +1,4 @@
-// The post-op chain, and the primitives that are no more than one of its steps.
+// The post-op chain, which follows each primitive's own value.
 #include <stdlib.h>
 
 #include "cpu/reference/problem.h"
@@ -15,8 +15,8 @@ ref_range ref_input(const ref_argument *argument, const int64_t *index) {
     return ref_in_f32(ref_exactly(load(argument, index)));
 }
 
-static ref_range binary_step(brz_algorithm algorithm, ref_range x, const ref_argument *operand,
-                             const ref_argument *condition, const int64_t *index) {
+ref_range ref_binary(brz_algorithm algorithm, ref_range x, const ref_argument *operand,
+                     const ref_argument *condition, const int64_t *index) {
     const ref_range y = ref_input(operand, index);
     if (algorithm == BRZ_SELECT) return load(condition, index) != 0 ? x : y;
     return ref_pairwise(algorithm, x, y);
@@ -43,7 +43,7 @@ void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *o
         else if (op->algorithm == BRZ_SUM)
             x = sum_step(op, x, problem->dst, index);
         else if (step->operand)
-            x = binary_step(op->algorithm, x, step->operand, step->condition, index);
+            x = ref_binary(op->algorithm, x, step->operand, step->condition, index);
         else
             x = ref_eltwise(op->algorithm, x, op->alpha, op->beta, step->coarse);
     }
@@ -52,25 +52,14 @@ void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *o
     outputs[0] = ref_stored(dtype == BRZ_S32 ? x : ref_in_f32(x), dtype);
 }
 
-static ref_range eltwise_value(const ref_problem *problem, const int64_t *index) {
-    const brz_eltwise_desc *desc = problem->desc;
-    return ref_eltwise(desc->algorithm, ref_input(problem->src, index), desc->alpha, desc->beta,
-                       problem->coarse);
+ref_range ref_evaluate_side(const ref_problem *problem, brz_slot slot, const int64_t *index) {
+    const brz_dtype dtype = ref_argument_in(problem, slot)->tensor->dtype;
+    return ref_stored(ref_in_f32(problem->side_value(problem, slot, index)), dtype);
 }
 
-static ref_range binary_value(const ref_problem *problem, const int64_t *index) {
-    const brz_binary_desc *desc = problem->desc;
-    return binary_step(desc->algorithm, ref_input(problem->src, index), problem->src1,
-                       problem->condition, index);
-}
-
-static ref_range reorder_value(const ref_problem *problem, const int64_t *index) {
-    return ref_exactly(load(problem->src, index));
-}
-
-static const ref_argument *find(const ref_argument *arguments, int count, brz_slot slot) {
-    for (int i = 0; i < count; i++)
-        if (arguments[i].slot == slot) return &arguments[i];
+const ref_argument *ref_argument_in(const ref_problem *problem, brz_slot slot) {
+    for (int i = 0; i < problem->argument_count; i++)
+        if (problem->arguments[i].slot == slot) return &problem->arguments[i];
     return NULL;
 }
 
@@ -78,55 +67,47 @@ static bool is_narrow(const ref_argument *output) {
     return output && ref_bytes(output->tensor->dtype) <= 2;
 }
 
-static void bind_steps(ref_problem *problem, brz_post_ops post_ops, const ref_argument *arguments,
-                       int count) {
+static void bind_steps(ref_problem *problem) {
+    const brz_post_ops post_ops = problem->post_ops;
     problem->step_count = (int)post_ops.count;
     problem->coarse = is_narrow(problem->dst);
     for (int i = problem->step_count - 1; i >= 0; i--) {
         ref_step *step = &problem->steps[i];
         step->op = &post_ops.steps[i];
-        step->operand = find(arguments, count, BRZ_POST_OP(i));
-        step->condition = find(arguments, count, BRZ_POST_OP_CONDITION(i));
+        step->operand = ref_argument_in(problem, BRZ_POST_OP(i));
+        step->condition = ref_argument_in(problem, BRZ_POST_OP_CONDITION(i));
         if (step->op->algorithm == BRZ_STORE && !is_narrow(step->operand)) problem->coarse = false;
         step->coarse = problem->coarse;
     }
 }
 
+static bool (*const preparers[])(ref_problem *) = {
+    [BRZ_KIND_MATMUL] = ref_prepare_matmul,         [BRZ_KIND_ELTWISE] = ref_prepare_eltwise,
+    [BRZ_KIND_BINARY] = ref_prepare_binary,         [BRZ_KIND_REORDER] = ref_prepare_reorder,
+    [BRZ_KIND_PRELU] = ref_prepare_prelu,           [BRZ_KIND_SUM] = ref_prepare_sum,
+    [BRZ_KIND_CONCAT] = ref_prepare_concat,         [BRZ_KIND_SHUFFLE] = ref_prepare_shuffle,
+    [BRZ_KIND_SOFTMAX] = ref_prepare_softmax,       [BRZ_KIND_LAYER_NORM] = ref_prepare_layer_norm,
+    [BRZ_KIND_BATCH_NORM] = ref_prepare_batch_norm, [BRZ_KIND_GROUP_NORM] = ref_prepare_group_norm,
+    [BRZ_KIND_REDUCTION] = ref_prepare_reduction,   [BRZ_KIND_POOLING] = ref_prepare_pooling,
+    [BRZ_KIND_RESAMPLING] = ref_prepare_resampling, [BRZ_KIND_LRN] = ref_prepare_lrn,
+};
+
 ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,
                         bool exact_sums) {
     ref_problem *problem = malloc(sizeof *problem);
     if (!problem) return NULL;
-    *problem = (ref_problem){
-        .desc = desc,
-        .src = find(arguments, argument_count, BRZ_SRC),
-        .src1 = find(arguments, argument_count, BRZ_SRC1),
-        .weights = find(arguments, argument_count, BRZ_WEIGHTS),
-        .bias = find(arguments, argument_count, BRZ_BIAS),
-        .condition = find(arguments, argument_count, BRZ_CONDITION),
-        .dst = find(arguments, argument_count, BRZ_DST),
-        .exact_sums = exact_sums,
-    };
-    brz_post_ops post_ops = {0};
-    bool prepared = true;
-    switch ((brz_kind)((const uint32_t *)desc)[1]) {
-    case BRZ_KIND_MATMUL:
-        post_ops = ((const brz_matmul_desc *)desc)->post_ops;
-        prepared = ref_prepare_matmul(problem);
-        break;
-    case BRZ_KIND_ELTWISE:
-        post_ops = ((const brz_eltwise_desc *)desc)->post_ops;
-        problem->value = eltwise_value;
-        break;
-    case BRZ_KIND_BINARY:
-        post_ops = ((const brz_binary_desc *)desc)->post_ops;
-        problem->value = binary_value;
-        break;
-    case BRZ_KIND_REORDER:
-        post_ops = ((const brz_reorder_desc *)desc)->post_ops;
-        problem->value = reorder_value;
-        break;
-    }
-    bind_steps(problem, post_ops, arguments, argument_count);
+    *problem = (ref_problem){.desc = desc,
+                             .arguments = arguments,
+                             .argument_count = argument_count,
+                             .dst = arguments,
+                             .exact_sums = exact_sums};
+    problem->src = ref_argument_in(problem, BRZ_SRC);
+    problem->src1 = ref_argument_in(problem, BRZ_SRC1);
+    problem->weights = ref_argument_in(problem, BRZ_WEIGHTS);
+    problem->bias = ref_argument_in(problem, BRZ_BIAS);
+    problem->condition = ref_argument_in(problem, BRZ_CONDITION);
+    const bool prepared = preparers[((const uint32_t *)desc)[1]](problem);
+    bind_steps(problem);
     if (prepared) return problem;
     ref_destroy(problem);
     return NULL;
@@ -134,6 +115,7 @@ ref_problem *ref_create(const void *desc, const ref_argument *arguments, int arg
 
 void ref_destroy(ref_problem *problem) {
     if (!problem) return;
+    free(problem->state);
     free(problem->rows);
     free(problem->columns);
     free(problem);

@@ -6,8 +6,9 @@
 
 enum { REF_MAX_OUTPUTS = 1 + BRZ_MAX_POST_OPS };
 
-// An argument in host memory, as it was before the run. The tensor has dst's rank and fixed
-// strides; it stands in for the descriptor's, which may be BRZ_ANY or dynamic.
+// An argument in host memory, as it was before the run. The tensor has fixed strides, and dst's
+// rank if it broadcasts; it stands in for the descriptor's, which may be BRZ_ANY or dynamic. The
+// first argument is the main output, called dst here even where it is diff_src.
 typedef struct ref_argument {
     brz_slot slot;
     const brz_tensor *tensor;
@@ -24,3 +25,5 @@ void ref_destroy(ref_problem *problem);
 
 // The outputs at one index: dst, then each BRZ_STORE step's. Threads may share the problem.
 void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *outputs);
+// An output beside those, such as a norm's mean, at an index of its own.
+ref_range ref_evaluate_side(const ref_problem *problem, brz_slot slot, const int64_t *index);

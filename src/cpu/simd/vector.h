@@ -1,5 +1,5 @@
-// The vector types, LANES wide. An instruction set's file defines LANES, includes this, defines the
-// functions declared here, and then includes table.h.
+// The vector types, LANES wide. An instruction set's file defines LANES, includes this, and defines
+// the functions declared here.
 #pragma once
 
 #include <string.h>

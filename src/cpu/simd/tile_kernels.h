@@ -1,11 +1,12 @@
-// Ends an instruction set's file: builds every kernel on its vector functions, and lists them.
+// The kernels of maps and contractions. Like every *_kernels.h here, this is compiled once after
+// each instruction set's header.
 #pragma once
 
 #include "cpu/simd/convert.h"
 #include "cpu/simd/multiply.h"
 #include "cpu/simd/steps.h"
 
-const brz_cpu_kernels KERNELS = {
+const brz_cpu_kernels FOR_THIS_ISA(brz_kernels) = {
     .read = read_patch,
     .write = write_patch,
     .step = run_step,

@@ -1,4 +1,6 @@
-// The kernels for AVX2 with FMA and F16C.
+// The vector functions for AVX2 with FMA and F16C.
+#pragma once
+
 #include <immintrin.h>
 
 #define LANES 8
@@ -87,5 +89,4 @@ REAL_FN real real_round(real x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEARES
 REAL_FN real real_sqrt(real x) { return _mm256_sqrt_ps(x); }
 REAL_FN real real_scale(real x, real n) { return scale_in_halves(x, n); }
 
-#define KERNELS brz_kernels_avx2
-#include "cpu/simd/table.h"
+#define FOR_THIS_ISA(name) name##_avx2

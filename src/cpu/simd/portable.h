@@ -1,4 +1,6 @@
-// The kernels for any little-endian processor, in the compiler's own 128-bit vectors.
+// The vector functions for any little-endian processor, in the compiler's own 128-bit vectors.
+#pragma once
+
 #include <math.h>
 
 #define LANES 4
@@ -108,5 +110,4 @@ REAL_FN real real_sqrt(real x) {
 }
 REAL_FN real real_scale(real x, real n) { return scale_in_halves(x, n); }
 
-#define KERNELS brz_kernels_portable
-#include "cpu/simd/table.h"
+#define FOR_THIS_ISA(name) name##_portable

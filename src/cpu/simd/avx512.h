@@ -1,4 +1,6 @@
-// The kernels for AVX-512 (F, BW, DQ and VL).
+// The vector functions for AVX-512 (F, BW, DQ and VL).
+#pragma once
+
 #include <immintrin.h>
 
 #define LANES 16
@@ -78,5 +80,4 @@ REAL_FN real dot_of_pairs(real a, real b, real sum) {
     return sum;
 }
 
-#define KERNELS brz_kernels_avx512
-#include "cpu/simd/table.h"
+#define FOR_THIS_ISA(name) name##_avx512

@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver bnorm_driver = {.name = "bnorm"};

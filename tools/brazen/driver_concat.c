@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver concat_driver = {.name = "concat"};

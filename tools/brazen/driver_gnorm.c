@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver gnorm_driver = {.name = "gnorm"};

@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver lnorm_driver = {.name = "lnorm"};

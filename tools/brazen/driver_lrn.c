@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver lrn_driver = {.name = "lrn"};

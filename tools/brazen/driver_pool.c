@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver pool_driver = {.name = "pool"};

@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver prelu_driver = {.name = "prelu"};

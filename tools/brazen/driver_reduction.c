@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver reduction_driver = {.name = "reduction"};

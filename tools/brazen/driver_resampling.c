@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver resampling_driver = {.name = "resampling"};

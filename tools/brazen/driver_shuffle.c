@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver shuffle_driver = {.name = "shuffle"};

@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver softmax_driver = {.name = "softmax"};

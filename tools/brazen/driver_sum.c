@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver sum_driver = {.name = "sum"};

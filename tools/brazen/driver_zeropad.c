@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver zeropad_driver = {.name = "zeropad"};

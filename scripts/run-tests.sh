@@ -6,6 +6,9 @@ set -uo pipefail
 build=${1:?usage: run-tests.sh BUILD [CTEST OPTIONS]}
 shift
 
+# Otherwise PoCL compiles each kernel a second time, at its first launch.
+export POCL_WORK_GROUP_SPECIALIZATION=0
+
 (cd "$build" && ctest --output-on-failure --no-tests=error "$@")
 status=$?
 skips=$(grep -as '^SKIPPED' "$build/Testing/Temporary/LastTest.log" | sort -u)

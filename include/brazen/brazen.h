@@ -149,6 +149,10 @@ typedef struct brz_block {
 
 // Blocks cut dims into a dense inner tile, outermost block first; a blocked dim's stride then steps
 // from tile to tile. Such a dim is padded to whole tiles, and the padding holds zeros.
+//
+// A quantised tensor's value is scale (stored - zero point), so a dst stores x / scale + zero point
+// after its post-ops. Each dim of the scales or zero points is the tensor's, or 1, or a divisor of
+// it, which makes groups; missing leading dims count as 1. Either may be a host scalar.
 typedef struct brz_tensor {
     uint32_t size;
     uint32_t dtype;  // a brz_dtype
@@ -159,6 +163,7 @@ typedef struct brz_tensor {
     uint32_t alignment;            // of the pointers that will be passed, in bytes; 0: 16
     uint32_t block_count;
     brz_block blocks[BRZ_MAX_BLOCKS];
+    const struct brz_tensor *scales, *zero_points; // optional
 } brz_tensor;
 
 #define BRZ_COUNT_OF_(type, ...) (sizeof((type[]){__VA_ARGS__}) / sizeof(type))
@@ -352,6 +357,9 @@ enum {
 #define BRZ_SRC_AT(i) (1 | (brz_slot)(i) << 8)
 // The gradient with respect to a tensor.
 #define BRZ_DIFF(slot) ((brz_slot)(slot) | (brz_slot)1 << 24)
+// A quantised tensor's scales and zero points.
+#define BRZ_SCALES(slot) ((brz_slot)(slot) | (brz_slot)1 << 25)
+#define BRZ_ZERO_POINTS(slot) ((brz_slot)(slot) | (brz_slot)1 << 26)
 #define BRZ_POST_OP(i) (7 | (brz_slot)(i) << 8)
 #define BRZ_POST_OP_CONDITION(i) (8 | (brz_slot)(i) << 8)
 // Points to a brz_tensor with this run's sizes; needed by each tensor that has BRZ_DYNAMIC ones.
@@ -386,7 +394,8 @@ BRZ_API brz_status brz_run(const brz_primitive *primitive, brz_stream *stream, b
 BRZ_API brz_status brz_scratch_size(const brz_primitive *primitive, brz_args args, size_t *bytes);
 
 // A tensor as the primitive takes it, BRZ_ANY resolved. Set tensor->size first. The first form
-// takes any primitive's descriptor, and compiles nothing.
+// takes any primitive's descriptor, and compiles nothing. `scales` and `zero_points` come back
+// NULL.
 BRZ_API brz_status brz_query_tensor(brz_device *device, const void *desc, brz_slot slot,
                                     brz_tensor *tensor);
 BRZ_API brz_status brz_primitive_tensor(const brz_primitive *primitive, brz_slot slot,

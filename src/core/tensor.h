@@ -4,7 +4,10 @@
 #include "core/dtype.h"
 #include "core/text.h"
 
-// Copies and validates a caller's tensor. BRZ_DENSE becomes BRZ_STRIDED unless a dim is dynamic.
+enum { BRZ_FIRST_TENSOR_SIZE = offsetof(brz_tensor, scales) };
+
+// Copies and validates a caller's tensor, without its scales and zero points. BRZ_DENSE becomes
+// BRZ_STRIDED unless a dim is dynamic.
 brz_status brz_tensor_import(const char *name, const brz_tensor *theirs, brz_tensor *ours);
 
 // Fails unless every offset of a tensor with fixed sizes fits in 62 bits.

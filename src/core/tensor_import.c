@@ -3,7 +3,6 @@
 
 #include "core/tensor.h"
 
-#define FIRST_TENSOR_SIZE 264
 // Elements; it leaves room to count the bits of the widest type in 62.
 #define MAX_EXTENT 0x1p56
 
@@ -81,11 +80,12 @@ static void clear_unused(brz_tensor *tensor) {
     for (uint32_t b = tensor->block_count; b < BRZ_MAX_BLOCKS; b++)
         tensor->blocks[b] = (brz_block){0};
     tensor->size = sizeof *tensor;
+    tensor->scales = tensor->zero_points = NULL;
 }
 
 brz_status brz_tensor_import(const char *name, const brz_tensor *theirs, brz_tensor *ours) {
     if (!theirs) return brz_fail(BRZ_INVALID, "%s is NULL; it needs a tensor", name);
-    BRZ_TRY(brz_import(name, ours, sizeof *ours, theirs, theirs->size, FIRST_TENSOR_SIZE));
+    BRZ_TRY(brz_import(name, ours, sizeof *ours, theirs, theirs->size, BRZ_FIRST_TENSOR_SIZE));
     if (ours->layout != BRZ_STRIDED) {
         memset(ours->strides, 0, sizeof ours->strides);
         ours->block_count = 0;

@@ -13,7 +13,7 @@ static int64_t axis_offset(const brz_view *view, int axis, int64_t index) {
 }
 
 brz_run_of_axis brz_view_run(const brz_view *view, int axis) {
-    int64_t step = 1;
+    int64_t step = !view->grouped;
     for (int i = view->block_count - 1; i >= 0; i--) {
         if (view->blocks[i].dim == axis) return (brz_run_of_axis){step, view->blocks[i].size};
         step *= view->blocks[i].size;
@@ -91,7 +91,9 @@ brz_rows brz_tile_in_place(const brz_tile *tile, const brz_view *view) {
 }
 
 brz_rows brz_tile_fetch(const brz_tile *tile, const brz_view *view, float buffer[BRZ_TILE_FLOATS]) {
-    const bool repeats = tile->rows > 1 && brz_view_run(view, tile->row_axis).step == 0;
+    const brz_run_of_axis down = brz_view_run(view, tile->row_axis);
+    const bool repeats = tile->rows > 1 && down.step == 0 &&
+                         within_run(down, tile->at[tile->row_axis], tile->rows) == tile->rows;
     const bool is_narrow = tile->cols < BRZ_MAX_LANES;
     const brz_rows own = brz_tile_in_place(tile, view), copy = {buffer, tile->cols};
     if (own.at && !(repeats && is_narrow)) return own;
@@ -119,6 +121,21 @@ static void join_rows(brz_step_job *job) {
     job->rows = 1;
 }
 
+// Combines an operand with its scales or zero points, if `view` names any.
+static brz_rows dequantise(const brz_tile *tile, const brz_chain *chain, int view,
+                           brz_algorithm algorithm, brz_rows operand, brz_rows out) {
+    if (!view) return operand;
+    alignas(BRZ_LINE) float factors[BRZ_TILE_FLOATS];
+    brz_step_job job = {.out = out,
+                        .x = operand,
+                        .y = brz_tile_fetch(tile, &chain->views[view], factors),
+                        .rows = tile->rows,
+                        .cols = tile->cols};
+    join_rows(&job);
+    tile->kernels->step(algorithm, &job);
+    return out;
+}
+
 void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows values, brz_rows room) {
     alignas(BRZ_LINE) float operand[BRZ_TILE_FLOATS], condition[BRZ_TILE_FLOATS];
     const brz_view *views = chain->views;
@@ -135,7 +152,12 @@ void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows valu
                             .beta = step->beta};
         const bool is_last = i == chain->step_count - 1;
         job.is_coarse = is_last && (views[0].dtype == BRZ_F16 || views[0].dtype == BRZ_BF16);
-        if (step->operand >= 0) job.y = brz_tile_fetch(tile, &views[step->operand], operand);
+        // A repeated row cannot be dequantised where it lies, so it waits in the other buffer.
+        float *const raw = step->scales || step->zero_points ? condition : operand;
+        if (step->operand >= 0) job.y = brz_tile_fetch(tile, &views[step->operand], raw);
+        const brz_rows whole = {operand, tile->cols};
+        job.y = dequantise(tile, chain, step->zero_points, BRZ_SUB, job.y, whole);
+        job.y = dequantise(tile, chain, step->scales, BRZ_MUL, job.y, whole);
         if (step->condition >= 0)
             job.condition = brz_tile_fetch(tile, &views[step->condition], condition);
 

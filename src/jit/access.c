@@ -35,8 +35,9 @@ static void emit_axis(brz_recipe *recipe, const char *name, const brz_view *view
     for (int b = view->block_count - 1; b >= 0; b--) {
         const brz_block block = view->blocks[b];
         if (block.dim == axis) {
-            brz_text_printf(code, " + at.i[%d] / %" PRId64 " %% %d * %" PRId64, axis, inside,
-                            block.size, stride);
+            if (!view->grouped)
+                brz_text_printf(code, " + at.i[%d] / %" PRId64 " %% %d * %" PRId64, axis, inside,
+                                block.size, stride);
             inside *= block.size;
         }
         stride *= block.size;
@@ -55,7 +56,7 @@ void brz_emit_offset(brz_recipe *recipe, const char *name, const brz_space *spac
     brz_text_join(&recipe->functions, "BRZ_FN brz_index brz_offset_", name, HEADING ") { return 0",
                   NULL);
     int64_t last = 1;
-    for (int b = 0; b < view->block_count; b++) last *= view->blocks[b].size;
+    for (int b = 0; b < view->block_count && !view->grouped; b++) last *= view->blocks[b].size;
     for (int axis = 0; axis < space->rank; axis++) {
         emit_axis(recipe, name, view, axis);
         last += brz_view_axis_offset(view, axis, space->dims[axis] - 1);
@@ -111,6 +112,13 @@ static void emit_access(brz_text *code, const char *name, const brz_space *space
                     "brz_clamped(args, " PIECE ", width)");
 }
 
+// Whether each run lies within one group.
+static bool shares_runs(const brz_space *space, const brz_view *view, int width) {
+    for (int b = 0; b < view->block_count && view->grouped; b++)
+        if (view->blocks[b].dim == space->rank - 1) return view->blocks[b].size % width == 0;
+    return false;
+}
+
 void brz_emit_load(brz_recipe *recipe, const char *name, const brz_space *space,
                    const brz_view *view, int width) {
     brz_text *code = &recipe->functions;
@@ -118,6 +126,11 @@ void brz_emit_load(brz_recipe *recipe, const char *name, const brz_space *space,
     if (view->on_host)
         brz_text_join(code, "    BRZ_EACH(", BRZ_DIGITS(width), ", 1) x[i] = args->", name, ";\n",
                       NULL);
+    else if (shares_runs(space, view, width))
+        brz_text_join(code, "    const float shared = brz_read(", BRZ_DIGITS(view->dtype),
+                      ", args->", name, ", brz_offset_", name,
+                      "(args, brz_clamped(args, at, 1)));\n    BRZ_EACH(", BRZ_DIGITS(width),
+                      ", 1) x[i] = shared;\n", NULL);
     else
         emit_access(code, name, space, view, width, false);
     brz_text_put(code, "}\n");

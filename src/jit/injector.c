@@ -10,8 +10,8 @@ static int registers_for(const brz_chain *chain, const brz_site *site, int batch
     int most = 0;
     for (int s = 0; s < chain->step_count; s++) {
         const brz_step *step = &chain->steps[s];
-        const int operands =
-            (step->operand >= 0 && step->algorithm != BRZ_STORE) + (step->condition >= 0);
+        const int operands = (step->operand >= 0 && step->algorithm != BRZ_STORE) +
+                             (step->condition >= 0 || step->scales || step->zero_points);
         // A wider batch is there to let the compiler interleave more values.
         const int temporaries = brz_formula_of(chain, s).temporaries * (batch / site->min_batch);
         most = (int)brz_greater(most, operands * batch + temporaries);

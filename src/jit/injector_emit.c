@@ -69,6 +69,14 @@ static void emit_parameter(const emitter *e, const char *stem, int step, float v
     brz_text_join(&e->recipe->functions, used ? ", args->" : ", ", used ? field.chars : "0", NULL);
 }
 
+// The condition's array is still free.
+static void emit_dequantise(const emitter *e, int view, const char *assignment) {
+    if (!view) return;
+    emit_fetch(e, view, "condition");
+    brz_text_join(&e->recipe->functions, "    BRZ_EACH_VALUE y[i] ", assignment, " condition[i];\n",
+                  NULL);
+}
+
 static void emit_step(const emitter *e, int index) {
     const brz_step *step = &e->chain->steps[index];
     if (step->algorithm == BRZ_STORE) {
@@ -76,6 +84,8 @@ static void emit_step(const emitter *e, int index) {
         return;
     }
     if (step->operand >= 0) emit_fetch(e, step->operand, "y");
+    emit_dequantise(e, step->zero_points, "-=");
+    emit_dequantise(e, step->scales, "*=");
     if (step->condition >= 0) emit_fetch(e, step->condition, "condition");
 
     brz_text *code = &e->recipe->functions;
@@ -126,6 +136,8 @@ void brz_injector_emit(brz_plan *plan, brz_recipe *recipe, const brz_chain *chai
     for (const brz_step *step = chain->steps; step < chain->steps + chain->step_count; step++) {
         emit_accessor(&e, step->operand, step->algorithm == BRZ_STORE);
         emit_accessor(&e, step->condition, false);
+        if (step->scales) emit_accessor(&e, step->scales, false);
+        if (step->zero_points) emit_accessor(&e, step->zero_points, false);
     }
     const bool can_stage = injection->site.tile_n || injection->site.tile_bytes;
     if (can_stage) emit_prepare(&e);

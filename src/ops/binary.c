@@ -19,8 +19,8 @@ static brz_status describe(const void *theirs, brz_operation *op) {
         return brz_fail(BRZ_INVALID, "%s takes no condition", brz_algorithm_name(desc.algorithm));
     op->algorithm = desc.algorithm;
     BRZ_TRY(brz_operation_add(op, BRZ_DST, "dst", desc.dst, BRZ_WRITTEN));
-    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", desc.src, BRZ_BROADCASTS));
-    BRZ_TRY(brz_operation_add(op, BRZ_SRC1, "src1", desc.src1, BRZ_BROADCASTS));
+    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", desc.src, BRZ_BROADCASTS | BRZ_QUANTISED));
+    BRZ_TRY(brz_operation_add(op, BRZ_SRC1, "src1", desc.src1, BRZ_BROADCASTS | BRZ_QUANTISED));
     if (desc.algorithm == BRZ_SELECT)
         BRZ_TRY(brz_operation_add(op, BRZ_CONDITION, "condition", desc.condition, BRZ_BROADCASTS));
     return brz_operation_add_post_ops(op, desc.post_ops);
@@ -45,7 +45,9 @@ static brz_status lower(const brz_operation *op, brz_plan *plan) {
     const bool selects = op->algorithm == BRZ_SELECT;
     const brz_view src1 = brz_lower_view(op, SRC1);
     const brz_view condition = selects ? brz_lower_view(op, CONDITION) : (brz_view){0};
+    brz_lower_dequantise(op, SRC, &map.chain);
     brz_chain_append(&map.chain, op->algorithm, 0, 0, &src1, selects ? &condition : NULL);
+    brz_lower_dequantise_operand(op, SRC1, &map.chain);
     brz_lower_post_ops(op, &map.chain);
     return brz_plan_map(plan, &map);
 }

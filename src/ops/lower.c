@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "ops/quantisation.h"
 #include "plan/map.h"
 
 brz_space brz_lower_space(const brz_operation *op, int operand) {
@@ -42,6 +43,7 @@ brz_view brz_lower_view_on(const brz_operation *op, int operand, const int *axes
 
 brz_view brz_lower_view(const brz_operation *op, int index) {
     const brz_operand *operand = &op->operands[index];
+    if (brz_is_quantisation(operand->slot)) return brz_quantisation_view(op, index);
     const int rank = (int)operand->tensor.rank, missing = (int)op->operands[0].tensor.rank - rank;
     int axes[BRZ_MAX_RANK] = {0};
     for (int dim = 0; dim < rank && operand->tensor.layout != BRZ_HOST_SCALAR; dim++)
@@ -53,6 +55,30 @@ void brz_lower_dst(const brz_operation *op, brz_chain *chain) {
     const brz_space space = brz_lower_space(op, 0);
     const brz_view dst = brz_lower_view(op, 0);
     brz_chain_init(chain, &space, &dst);
+}
+
+// The view of an input's scales or zero points in `room`, or NULL if it has none.
+static const brz_view *optional_view(const brz_operation *op, brz_slot slot, brz_view *room) {
+    const int index = brz_operation_find(op, slot);
+    if (index == BRZ_NO_OPERAND) return NULL;
+    *room = brz_lower_view(op, index);
+    return room;
+}
+
+void brz_lower_dequantise(const brz_operation *op, int operand, brz_chain *chain) {
+    const brz_slot slot = op->operands[operand].slot;
+    brz_view view;
+    if (optional_view(op, BRZ_ZERO_POINTS(slot), &view))
+        brz_chain_append(chain, BRZ_SUB, 0, 0, &view, NULL);
+    if (optional_view(op, BRZ_SCALES(slot), &view))
+        brz_chain_append(chain, BRZ_MUL, 0, 0, &view, NULL);
+}
+
+void brz_lower_dequantise_operand(const brz_operation *op, int operand, brz_chain *chain) {
+    const brz_slot slot = op->operands[operand].slot;
+    brz_view scales, zero_points;
+    brz_chain_quantise_operand(chain, optional_view(op, BRZ_SCALES(slot), &scales),
+                               optional_view(op, BRZ_ZERO_POINTS(slot), &zero_points));
 }
 
 void brz_lower_post_ops(const brz_operation *op, brz_chain *chain) {

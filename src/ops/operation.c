@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "ops/quantisation.h"
+
 int brz_operation_find(const brz_operation *op, brz_slot slot) {
     for (int i = 0; i < op->operand_count; i++)
         if (op->operands[i].slot == slot) return i;
@@ -27,13 +29,19 @@ brz_status brz_operation_add(brz_operation *op, brz_slot slot, const char *name,
         return brz_fail(BRZ_UNSUPPORTED, "a primitive can have at most %d tensors",
                         BRZ_MAX_OPERANDS);
     brz_operand *operand = &op->operands[op->operand_count++];
-    *operand = (brz_operand){
-        .slot = slot, .written = use & BRZ_WRITTEN, .broadcasts = use & BRZ_BROADCASTS};
+    *operand = (brz_operand){.slot = slot,
+                             .written = use & BRZ_WRITTEN,
+                             .broadcasts = use & BRZ_BROADCASTS,
+                             .may_be_quantised = use & BRZ_QUANTISED};
     strncpy(operand->name, name, sizeof operand->name - 1);
     BRZ_TRY(brz_tensor_import(name, tensor, &operand->tensor));
+    if (tensor->size >= sizeof *tensor) {
+        operand->scales = tensor->scales;
+        operand->zero_points = tensor->zero_points;
+    }
 
     const brz_tensor *valid = &operand->tensor;
-    if (valid->layout == BRZ_HOST_SCALAR && use != BRZ_BROADCASTS)
+    if (valid->layout == BRZ_HOST_SCALAR && (operand->written || !operand->broadcasts))
         return brz_fail(BRZ_INVALID, "%s cannot be a host scalar: only broadcast inputs can", name);
     if (!op->takes_dynamic && brz_tensor_is_dynamic(valid))
         return brz_fail(BRZ_UNSUPPORTED, "%s has dynamic sizes, which %s does not take", name,
@@ -64,6 +72,7 @@ brz_status brz_operation_check(const brz_operation *op) {
         const brz_operand *operand = &op->operands[i];
         const brz_tensor *tensor = &operand->tensor;
         if (operand->broadcasts) BRZ_TRY(check_against_dst(operand, &op->operands[0].tensor));
+        if (brz_is_quantisation(operand->slot)) BRZ_TRY(brz_quantisation_check(op, i));
         if (operand->written && tensor->layout == BRZ_STRIDED && !brz_tensor_is_dynamic(tensor))
             BRZ_TRY(brz_tensor_check_writable(operand->name, tensor));
     }
@@ -105,6 +114,7 @@ brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operat
     if (!op->kind->describe)
         return brz_fail(BRZ_UNSUPPORTED, "%s is not implemented", op->kind->name);
     BRZ_TRY(op->kind->describe(desc, op));
+    BRZ_TRY(brz_quantisation_import(op));
     BRZ_TRY(brz_operation_check(op));
     BRZ_TRY(check_types(op));
     if (op->kind->choose_layouts) op->kind->choose_layouts(hw, op);

@@ -13,6 +13,8 @@ typedef struct brz_operand {
     bool written;
     bool broadcasts;     // it has dst's dims, or 1 in their place
     uint32_t fixed_ones; // a bit for each dim declared as 1, counted from the last
+    bool may_be_quantised;
+    const brz_tensor *scales, *zero_points; // the caller's, until they become operands too
     brz_tensor tensor;
 } brz_operand;
 
@@ -63,7 +65,7 @@ struct brz_operation {
     bool takes_dynamic;                      // the kind accepts BRZ_DYNAMIC
     _Alignas(8) unsigned char settings[256]; // a struct of the kind's own; it starts as zeros
     int step_count, operand_count;
-    brz_post_step steps[BRZ_MAX_POST_OPS];
+    brz_post_step steps[BRZ_MAX_POST_OPS + 2]; // the caller's, then those that quantise dst
     brz_operand operands[BRZ_MAX_OPERANDS];
 };
 
@@ -84,8 +86,10 @@ int brz_operation_find(const brz_operation *op, brz_slot slot); // or BRZ_NO_OPE
 brz_status brz_create_kind(brz_device *device, const void *desc, brz_kind kind,
                            brz_primitive **primitive);
 
-// For `describe`.
-enum { BRZ_READ = 0, BRZ_WRITTEN = 1, BRZ_BROADCASTS = 2 };
+// For `describe`. BRZ_QUANTISED promises that `lower` applies an input's scales and zero points, as
+// ops/lower.h helps it to; adding post-ops, even none, promises the same for dst. Scales and zero
+// points become operands after all of the kind's own.
+enum { BRZ_READ = 0, BRZ_WRITTEN = 1, BRZ_BROADCASTS = 2, BRZ_QUANTISED = 4 };
 brz_status brz_operation_add(brz_operation *op, brz_slot slot, const char *name,
                              const brz_tensor *tensor, unsigned use);
 brz_status brz_operation_add_post_ops(brz_operation *op, brz_post_ops post_ops);

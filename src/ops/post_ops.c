@@ -65,6 +65,7 @@ brz_status brz_operation_add_post_ops(brz_operation *op, brz_post_ops post_ops) 
     if (post_ops.count && !post_ops.steps)
         return brz_fail(BRZ_INVALID, "post_ops has count %u, but its steps are NULL",
                         post_ops.count);
+    if (op->operands[0].slot == BRZ_DST) op->operands[0].may_be_quantised = true;
     for (uint8_t i = 0; i < (uint8_t)post_ops.count; i++) {
         char name[12];
         snprintf(name, sizeof name, "post-op %d", i);

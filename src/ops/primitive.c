@@ -2,6 +2,7 @@
 #include "ops/primitive.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "ops/print.h"
 #include "ops/variant.h"
@@ -111,10 +112,12 @@ static brz_status export_tensor(const brz_operation *op, brz_slot slot, brz_tens
                         slot);
     if (!tensor) return brz_fail(BRZ_INVALID, "tensor is NULL; it must point to the result");
     const uint32_t size = tensor->size;
-    if (size < sizeof *tensor)
+    if (size < BRZ_FIRST_TENSOR_SIZE)
         return brz_fail(BRZ_INVALID, "tensor has size %u; set it to the size of its struct, %zu",
                         size, sizeof *tensor);
-    *tensor = op->operands[index].tensor;
+    const uint32_t known = size < sizeof *tensor ? BRZ_FIRST_TENSOR_SIZE : sizeof *tensor;
+    memcpy(tensor, &op->operands[index].tensor, known);
+    tensor->size = known;
     return BRZ_OK;
 }
 

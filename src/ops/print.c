@@ -1,5 +1,7 @@
 #include "ops/print.h"
 
+#include "ops/quantisation.h"
+
 brz_tensor brz_print_tensor(const brz_operation *op, int operand) {
     brz_tensor tensor = op->operands[operand].tensor;
     brz_tensor_extend(&tensor, (int)brz_greater(op->operands[0].tensor.rank, 1));
@@ -105,6 +107,9 @@ static void print_operands(brz_text *text, const brz_operation *op, const brz_po
 
 void brz_print_post_ops(brz_text *text, const brz_operation *op) {
     for (const brz_post_step *step = op->steps; step < op->steps + op->step_count; step++) {
+        if (step->operand != BRZ_NO_OPERAND &&
+            brz_is_quantisation(op->operands[step->operand].slot))
+            break;
         brz_text_put(text, step == op->steps ? " --attr-post-ops=" : "+");
         brz_text_put(text, brz_algorithm_name(step->algorithm));
         const int floats =
@@ -121,5 +126,6 @@ void brz_print_post_ops(brz_text *text, const brz_operation *op) {
 
 void brz_operation_print(const brz_operation *op, const brz_operation *declared, brz_text *text) {
     brz_text_printf(text, "--%s --reset", op->kind->name);
+    brz_quantisation_print(op, text);
     op->kind->print(op, declared, text);
 }

@@ -11,7 +11,7 @@ enum { DST, SRC };
 brz_status brz_unary_describe(brz_operation *op, const brz_tensor *src, const brz_tensor *dst,
                               brz_post_ops post_ops) {
     BRZ_TRY(brz_operation_add(op, BRZ_DST, "dst", dst, BRZ_WRITTEN));
-    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", src, BRZ_READ));
+    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", src, BRZ_QUANTISED));
     return brz_operation_add_post_ops(op, post_ops);
 }
 
@@ -25,6 +25,7 @@ brz_status brz_unary_check(const brz_operation *op) {
 brz_status brz_unary_lower(const brz_operation *op, brz_plan *plan) {
     brz_map map = {.has_src = true, .src = brz_lower_view(op, SRC)};
     brz_lower_dst(op, &map.chain);
+    brz_lower_dequantise(op, SRC, &map.chain);
     if (op->algorithm) brz_chain_append(&map.chain, op->algorithm, op->alpha, op->beta, NULL, NULL);
     brz_lower_post_ops(op, &map.chain);
     return brz_plan_map(plan, &map);

@@ -9,7 +9,7 @@ int64_t brz_space_count(const brz_space *space) {
 }
 
 int64_t brz_view_axis_offset(const brz_view *view, int axis, int64_t index) {
-    int64_t offset = 0, stride = 1;
+    int64_t offset = 0, stride = !view->grouped;
     for (int b = view->block_count - 1; b >= 0; b--) {
         const brz_block block = view->blocks[b];
         if (block.dim == axis) {
@@ -29,14 +29,15 @@ bool brz_view_is_blocked(const brz_view *view, int axis) {
 
 bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width) {
     if (width == 1) return true;
-    if (!view->block_count) return view->strides[axis] == 1;
+    if (!view->block_count || view->grouped)
+        return view->strides[axis] == 1 && !brz_view_is_blocked(view, axis);
     const brz_block innermost = view->blocks[view->block_count - 1];
     return innermost.dim == axis && innermost.size % width == 0;
 }
 
 int brz_view_row_alignment(const brz_view *view, int axis) {
     const int64_t bytes = brz_dtype_bytes(view->dtype);
-    int64_t steps = view->alignment | 16, stride = bytes;
+    int64_t steps = view->alignment | 16, stride = view->grouped ? 0 : bytes;
     for (int other = 0; other < BRZ_MAX_AXES; other++)
         if (other != axis) steps |= view->strides[other] * bytes;
     for (int b = view->block_count - 1; b >= 0; b--) {
@@ -50,7 +51,7 @@ int brz_view_run_width(const brz_view *view, int axis, int limit) {
     const int aligned = brz_view_row_alignment(view, axis) / brz_dtype_bytes(view->dtype);
     int width = (int)brz_greater(brz_lesser(limit, aligned), 1);
     while (width > 1 && (!brz_view_is_contiguous(view, axis, width) ||
-                         (view->block_count && view->strides[axis] % width)))
+                         (brz_view_is_blocked(view, axis) && view->strides[axis] % width)))
         width /= 2;
     return width;
 }
@@ -92,4 +93,11 @@ void brz_chain_append(brz_chain *chain, brz_algorithm algorithm, float alpha, fl
     *step = (brz_step){.algorithm = algorithm, .alpha = alpha, .beta = beta};
     step->operand = add_view(chain, operand);
     step->condition = add_view(chain, condition);
+}
+
+void brz_chain_quantise_operand(brz_chain *chain, const brz_view *scales,
+                                const brz_view *zero_points) {
+    brz_step *step = &chain->steps[chain->step_count - 1];
+    if (scales) step->scales = add_view(chain, scales);
+    if (zero_points) step->zero_points = add_view(chain, zero_points);
 }

@@ -24,6 +24,7 @@ typedef struct brz_view {
     brz_place place;
     brz_dtype dtype;
     bool on_host;  // a host scalar
+    bool grouped;  // its blocks take no room: all the indices in one share an element
     int alignment; // of its first element: a power of two up to 16 bytes
     int block_count;
     brz_block blocks[BRZ_MAX_BLOCKS]; // as in brz_tensor, `dim` being an axis
@@ -38,8 +39,9 @@ typedef struct brz_space {
 
 typedef struct brz_step {
     brz_algorithm algorithm;
-    float alpha, beta;      // BRZ_SUM: scale and zero point
-    int operand, condition; // indices of views, or -1. BRZ_SUM's operand is a view of dst
+    float alpha, beta;       // BRZ_SUM: scale and zero point
+    int operand, condition;  // indices of views, or -1. BRZ_SUM's operand is a view of dst
+    int scales, zero_points; // the operand's: indices of views, or 0
 } brz_step;
 
 // Large: only the first `step_count` steps and `view_count` views are ever initialised or copied.
@@ -69,3 +71,6 @@ void brz_chain_copy(brz_chain *to, const brz_chain *from);
 // `operand` and `condition` may be NULL.
 void brz_chain_append(brz_chain *chain, brz_algorithm algorithm, float alpha, float beta,
                       const brz_view *operand, const brz_view *condition);
+// Gives the last step's operand scales and zero points; either may be NULL.
+void brz_chain_quantise_operand(brz_chain *chain, const brz_view *scales,
+                                const brz_view *zero_points);

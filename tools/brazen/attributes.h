@@ -14,12 +14,25 @@ typedef struct chain_spec {
     step_spec steps[BRZ_MAX_POST_OPS];
 } chain_spec;
 
-enum { ON_SRC = 1, ON_WEIGHTS = 2, ON_DST = 4 };
+// One tensor's scales or zero points.
+typedef struct factor_spec {
+    brz_slot owner;
+    tensor_spec tensor;
+    dim_list groups; // along the last dims
+    int matmul_dims; // if not 0, a matmul's mask is its last so many dims
+    bool has_value, is_computed;
+    float value;
+} factor_spec;
+
+typedef struct factor_list {
+    int count;
+    factor_spec items[BRZ_MAX_POST_OPS];
+} factor_list;
 
 typedef struct attributes {
     chain_spec post_ops;
     brz_math math;
-    int scales, zero_points; // the tensors that have them: ON_SRC and so on
+    factor_list scales, zero_points;
     bool reductions, dropout, stochastic_rounding, narrow_accumulation;
     bool ignored;
 } attributes;
@@ -32,5 +45,9 @@ typedef struct eltwise_algorithm {
 brz_status parse_eltwise_algorithm(const char *text, void *value); // eltwise_algorithm
 brz_status parse_binary_algorithm(const char *text, void *value);  // brz_algorithm
 brz_status parse_post_ops(const char *text, void *value);          // chain_spec
+brz_status parse_scales(const char *text, void *value);            // factor_list
+brz_status parse_zero_points(const char *text, void *value);       // factor_list
 
+// NULL if the tensor has none.
+const factor_spec *factors_of(const factor_list *list, brz_slot owner);
 bool chain_has(const chain_spec *chain, brz_algorithm algorithm);

@@ -27,6 +27,7 @@ static brz_status describe(const test_case *c, problem *p) {
 problem *case_describe(const test_case *c, const struct brz_hw *hw) {
     problem *p = must_have(malloc(sizeof *p));
     memset(p, 0, offsetof(problem, steps));
+    p->driver = c->driver->name;
     if (describe(c, p)) problem_judge(p, VERDICT_MALFORMED, "%s", brz_last_error());
     for (int i = 0; i < p->operand_count; i++)
         if (hw && !hw->has_f64 && p->operands[i].actual.dtype == BRZ_F64)

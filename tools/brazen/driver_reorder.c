@@ -30,15 +30,15 @@ static const option options[] = {
 static bool is_integer(brz_dtype dtype) { return dtype >= BRZ_S32 && dtype <= BRZ_U4; }
 
 static const char *broken_rule(const settings *s) {
-    const int zero_points = s->attributes.zero_points;
+    const factor_list *zero_points = &s->attributes.zero_points;
     if (s->compensates) return "compensation is left out";
     if ((s->src.tag.layout == BRZ_ANY && !s->src.strides.rank) ||
         (s->dst.tag.layout == BRZ_ANY && !s->dst.strides.rank))
         return "a reorder needs both layouts";
-    if ((zero_points & ON_SRC && !is_integer(s->src.dtype)) ||
-        (zero_points & ON_DST && !is_integer(s->dst.dtype)))
+    if ((factors_of(zero_points, BRZ_SRC) && !is_integer(s->src.dtype)) ||
+        (factors_of(zero_points, BRZ_DST) && !is_integer(s->dst.dtype)))
         return "a zero point needs an integer tensor";
-    if (zero_points & ON_DST && chain_has(&s->attributes.post_ops, BRZ_SUM))
+    if (factors_of(zero_points, BRZ_DST) && chain_has(&s->attributes.post_ops, BRZ_SUM))
         return "a zero point on dst excludes sum";
     return NULL;
 }

@@ -32,21 +32,6 @@ static brz_status parse_fpmath(const char *text, void *value) {
     return parts.count > 1 ? parse_bool(parts.at[1], &applies_to_integers) : BRZ_OK;
 }
 
-static brz_status parse_quantised_tensors(const char *text, void *value) {
-    int *tensors = value;
-    *tensors = 0;
-    if (!*text) return BRZ_OK;
-    fields items, parts;
-    BRZ_TRY(split(text, '+', 1, MAX_FIELDS, "items joined by +", &items));
-    for (int i = 0; i < items.count; i++) {
-        int position;
-        BRZ_TRY(split(items.at[i], ':', 2, 5, "TENSOR:MASK[:VALUE][:DT[:GROUPS]]", &parts));
-        BRZ_TRY(parse_choice(parts.at[0], "wei, dst, src, src0, src1", &position));
-        *tensors |= position == 0 ? ON_WEIGHTS : position == 1 ? ON_DST : ON_SRC;
-    }
-    return BRZ_OK;
-}
-
 // The first four allow f32 sums.
 static brz_status parse_accumulation(const char *text, void *value) {
     int position;
@@ -66,8 +51,8 @@ static brz_status parse_scratchpad(const char *text, void *value) {
 static const option attribute_options[] = {
     {"attr-post-ops", "", parse_post_ops, 1, {AT(post_ops)}},
     {"attr-fpmath", "strict", parse_fpmath, 1, {AT(math)}},
-    {"attr-scales", "", parse_quantised_tensors, 1, {AT(scales)}},
-    {"attr-zero-points", "", parse_quantised_tensors, 1, {AT(zero_points)}},
+    {"attr-scales", "", parse_scales, 1, {AT(scales)}},
+    {"attr-zero-points", "", parse_zero_points, 1, {AT(zero_points)}},
     {"attr-precomputed-reductions", "", parse_presence, 1, {AT(reductions)}},
     {"attr-dropout", "", parse_presence, 1, {AT(dropout)}},
     {"attr-rounding-mode", "", parse_presence, 1, {AT(stochastic_rounding)}},

@@ -82,7 +82,8 @@ brz_status expectation_compute(expectation *e, const problem *p, const void *con
     *e = (expectation){.dst = &p->operands[0].actual};
     for (int i = 0; i < p->operand_count; i++) {
         const operand *o = &p->operands[i];
-        e->arguments[i] = (ref_argument){o->slot, &o->actual, inputs[is_in_place(p, o) ? 0 : i]};
+        e->arguments[i] = (ref_argument){
+            .slot = o->slot, .tensor = &o->actual, .data = inputs[is_in_place(p, o) ? 0 : i]};
         e->output_count += o->role == ROLE_OUTPUT;
     }
     e->count = element_count(e->dst);

@@ -83,8 +83,6 @@ brz_post_ops problem_add_attributes(problem *p, const attributes *given) {
         bool present;
         const char *name;
     } unimplemented[] = {
-        {given->scales, "scales"},
-        {given->zero_points, "zero points"},
         {given->reductions, "precomputed reductions"},
         {given->dropout, "dropout"},
         {given->stochastic_rounding, "stochastic rounding"},
@@ -96,7 +94,12 @@ brz_post_ops problem_add_attributes(problem *p, const attributes *given) {
             problem_judge(p, VERDICT_UNIMPLEMENTED, "%s", unimplemented[i].name);
     if (given->post_ops.has_depthwise)
         problem_judge(p, VERDICT_SKIPPED, "the depthwise post-op is left out");
-    for (int i = 0; i < given->post_ops.count; i++) add_step(p, &given->post_ops.steps[i]);
+    problem_add_quantisation(p, given);
+    if (p->step_count + given->post_ops.count > BRZ_MAX_POST_OPS)
+        problem_judge(p, VERDICT_UNIMPLEMENTED, "attributes that take over %d post-ops",
+                      BRZ_MAX_POST_OPS);
+    else
+        for (int i = 0; i < given->post_ops.count; i++) add_step(p, &given->post_ops.steps[i]);
     return (brz_post_ops){p->steps, (uint32_t)p->step_count, sizeof(brz_post_op)};
 }
 
@@ -104,8 +107,10 @@ void problem_set_in_place(problem *p) {
     operand *dst = &p->operands[0], *src = &p->operands[1];
     p->in_place = true;
     const bool same_dims = memcmp(src->actual.dims, dst->actual.dims, sizeof dst->actual.dims) == 0;
-    if (src->actual.dtype == dst->actual.dtype && same_dims && dst->actual.layout == BRZ_ANY)
-        dst->declared = dst->actual = src->actual;
+    if (src->actual.dtype == dst->actual.dtype && same_dims && dst->actual.layout == BRZ_ANY) {
+        dst->actual = src->actual;
+        memcpy(&dst->declared, &src->actual, offsetof(brz_tensor, scales));
+    }
     if (memcmp(&src->actual, &dst->actual, sizeof dst->actual) != 0)
         problem_judge(p, VERDICT_SKIPPED, "in place, src and dst must have one type and layout");
 }

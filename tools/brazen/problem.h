@@ -38,6 +38,7 @@ enum { MAX_OPERANDS = 160, MAX_DESC_BYTES = 512 };
 
 // It points into itself, so it cannot be copied.
 typedef struct problem {
+    const char *driver; // its name
     verdict verdict;
     char reason[BRZ_MESSAGE_BYTES]; // for any verdict but VERDICT_PASSED
     // A rule of benchdnn's that Brazen does without. `check` skips such a case as benchdnn does;
@@ -69,8 +70,10 @@ const brz_tensor *problem_add_range(problem *p, brz_slot slot, const char *name,
 // The tensor has dst's dims where its mask says, and 1 elsewhere.
 const brz_tensor *problem_add_masked(problem *p, brz_slot slot, role use, const char *name,
                                      const tensor_spec *spec);
-// Adds the post-ops' tensors and judges the other attributes.
+// Adds the tensors of the post-ops, scales and zero points, and judges the other attributes.
 brz_post_ops problem_add_attributes(problem *p, const attributes *given);
+// A part of that, which may start the chain with a step.
+void problem_add_quantisation(problem *p, const attributes *given);
 // Gives dst src's layout, or skips a problem in which the two cannot share memory.
 void problem_set_in_place(problem *p);
 // `desc` starts with its size.

@@ -11,7 +11,6 @@ typedef struct ref_step {
 
 struct ref_problem {
     const void *desc;
-    const ref_argument *arguments;
     int argument_count;
     const ref_argument *src, *src1, *weights, *bias, *condition, *dst; // NULL if absent
     bool exact_sums;
@@ -25,9 +24,10 @@ struct ref_problem {
     brz_post_ops post_ops;
     void *state;           // the primitive's own, from malloc
     float *rows, *columns; // a contraction's operands, with K innermost
+    ref_argument arguments[];
 };
 
-// An input's element as it enters f32 arithmetic.
+// An input's element as it enters f32 arithmetic, with its scale and zero point applied.
 ref_range ref_input(const ref_argument *argument, const int64_t *index);
 
 // NULL if the problem has no such argument.

@@ -1,5 +1,6 @@
 // The post-op chain, which follows each primitive's own value.
 #include <stdlib.h>
+#include <string.h>
 
 #include "cpu/reference/problem.h"
 
@@ -11,8 +12,29 @@ static double load(const ref_argument *argument, const int64_t *index) {
     return load_as(argument->tensor->dtype, argument, index);
 }
 
+// The scale or zero point of one element of `owner`. They have the same rank.
+static ref_range factor_of(const ref_argument *factors, const ref_argument *owner,
+                           const int64_t *index) {
+    int64_t group[BRZ_MAX_RANK] = {0};
+    for (uint32_t dim = 0; dim < factors->tensor->rank; dim++)
+        group[dim] = index[dim] / (owner->tensor->dims[dim] / factors->tensor->dims[dim]);
+    return ref_in_f32(ref_exactly(load(factors, group)));
+}
+
 ref_range ref_input(const ref_argument *argument, const int64_t *index) {
-    return ref_in_f32(ref_exactly(load(argument, index)));
+    ref_range x = ref_in_f32(ref_exactly(load(argument, index)));
+    if (argument->zero_points)
+        x = ref_pairwise(BRZ_SUB, x, factor_of(argument->zero_points, argument, index));
+    if (argument->scales)
+        x = ref_pairwise(BRZ_MUL, x, factor_of(argument->scales, argument, index));
+    return x;
+}
+
+static ref_range quantised(ref_range x, const ref_argument *dst, const int64_t *index) {
+    if (dst->scales) x = ref_pairwise(BRZ_DIV, ref_in_f32(x), factor_of(dst->scales, dst, index));
+    if (dst->zero_points)
+        x = ref_pairwise(BRZ_ADD, ref_in_f32(x), factor_of(dst->zero_points, dst, index));
+    return x;
 }
 
 ref_range ref_binary(brz_algorithm algorithm, ref_range x, const ref_argument *operand,
@@ -47,6 +69,7 @@ void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *o
         else
             x = ref_eltwise(op->algorithm, x, op->alpha, op->beta, step->coarse);
     }
+    x = quantised(x, problem->dst, index);
     // An s32 that no step has touched reaches an s32 destination whole.
     const brz_dtype dtype = problem->dst->tensor->dtype;
     outputs[0] = ref_stored(dtype == BRZ_S32 ? x : ref_in_f32(x), dtype);
@@ -94,13 +117,18 @@ static bool (*const preparers[])(ref_problem *) = {
 
 ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,
                         bool exact_sums) {
-    ref_problem *problem = malloc(sizeof *problem);
+    ref_problem *problem = malloc(sizeof *problem + (size_t)argument_count * sizeof *arguments);
     if (!problem) return NULL;
     *problem = (ref_problem){.desc = desc,
-                             .arguments = arguments,
                              .argument_count = argument_count,
-                             .dst = arguments,
+                             .dst = problem->arguments,
                              .exact_sums = exact_sums};
+    memcpy(problem->arguments, arguments, (size_t)argument_count * sizeof *arguments);
+    for (ref_argument *a = problem->arguments; a < problem->arguments + argument_count; a++) {
+        if (a->slot & BRZ_SCALES(BRZ_ZERO_POINTS(0))) continue;
+        a->scales = ref_argument_in(problem, BRZ_SCALES(a->slot));
+        a->zero_points = ref_argument_in(problem, BRZ_ZERO_POINTS(a->slot));
+    }
     problem->src = ref_argument_in(problem, BRZ_SRC);
     problem->src1 = ref_argument_in(problem, BRZ_SRC1);
     problem->weights = ref_argument_in(problem, BRZ_WEIGHTS);

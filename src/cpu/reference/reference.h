@@ -13,6 +13,7 @@ typedef struct ref_argument {
     brz_slot slot;
     const brz_tensor *tensor;
     const void *data;
+    const struct ref_argument *scales, *zero_points; // ref_create finds them, by their slots
 } ref_argument;
 
 typedef struct ref_problem ref_problem;

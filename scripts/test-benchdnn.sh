@@ -1,34 +1,72 @@
 #!/usr/bin/env bash
-# Checks oneDNN's benchdnn files on the CPU, as far as Brazen implements them.
-#
-# Usage: test-benchdnn.sh DIR [BUILD]   (DIR holds benchdnn/matmul and its siblings)
+# Checks oneDNN's benchdnn files: each smoke file whole, and a seeded sample of each CI file.
 set -euo pipefail
-inputs=${1:?usage: test-benchdnn.sh DIR [BUILD]}/benchdnn
+usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [--drivers=A,B] DIR [BUILD]
+  DIR         holds benchdnn/matmul and its siblings
+  --whole     runs the CI files whole
+  --sample=N  takes at most N cases of every file, the smoke files too
+  --device=D  as for brazen check (default: cpu)'
+drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax lnorm bnorm gnorm
+    reduction pool resampling lrn)
+# Of these, only f64 may be unimplemented, so that no case slips back unseen.
+complete=()
+device=cpu seed=0 smoke_sample=0 ci_sample=3000
+
+refuse() {
+    printf 'test-benchdnn.sh: %s\n%s\n' "$1" "$usage" >&2
+    exit 2
+}
+
+while [[ ${1-} == -* ]]; do
+    case $1 in
+    --whole) smoke_sample=0 ci_sample=0 ;;
+    --sample=*) smoke_sample=${1#*=} ci_sample=${1#*=} ;;
+    --seed=*) seed=${1#*=} ;;
+    --device=*) device=${1#*=} ;;
+    --drivers=*) IFS=, read -ra drivers <<<"${1#*=}" ;;
+    --help) echo "$usage" && exit ;;
+    *) refuse "$1 is not an option" ;;
+    esac
+    shift
+done
+(($# == 1 || $# == 2)) || refuse "expected DIR, and perhaps BUILD, after the options"
+inputs=$1/benchdnn
 brazen=${2:-$(dirname "$0")/../build}/brazen
 status=0
 
-# No case may fail, and at least so many must pass, so that none slips back to unimplemented.
+fail() {
+    echo "FAILED: $1"
+    status=1
+}
+
 check() {
-    local driver=$1 file=$2 least=$3 report summary
-    shift 3
-    report=$("$brazen" check --device=cpu "$@" "--$driver" "--batch=$inputs/$driver/$file") || true
+    local driver=$1 file=$2 sample=$3 began=$SECONDS report summary missing
+    report=$("$brazen" check "--device=$device" "--seed=$seed" "--sample=$sample" "--$driver" \
+        "--batch=$inputs/$driver/$file") || true
     summary=${report##*$'\n'}
-    echo "$file: $summary"
-    if ! [[ $summary =~ passed:([0-9]+).*failed:0$ ]] || ((BASH_REMATCH[1] < least)); then
+    printf '%-28s %3d s  %s\n' "$file" $((SECONDS - began)) "$summary"
+    missing=$(grep '^[0-9]*:UNIMPLEMENTED' <<<"$report") || true
+    [[ -z $missing ]] || awk -F ' # ' '{ count[$NF]++ }
+        END { for (why in count) printf "    unimplemented: %d for %s\n", count[why], why }' \
+        <<<"$missing" | sort -k2,2nr | sed -n 1,3p
+
+    if [[ $summary != tests:*\ failed:0 ]]; then
         grep '^[0-9]*:FAILED' <<<"$report" || true
-        echo "FAILED: $file must have no failure and at least $least passes"
-        status=1
+        fail "$file"
+    elif [[ -n $missing && " ${complete[*]} " == *" $driver "* ]] && grep -v f64 <<<"$missing"; then
+        fail "$file has unimplemented cases other than f64"
     fi
 }
 
-check matmul test_matmul_smoke 144
-check matmul test_matmul_gpu_smoke 270
-check matmul test_matmul_ci 40
-check eltwise test_eltwise_smoke 106
-check eltwise test_eltwise_ci 1744
-check binary test_binary_smoke 200
-check binary test_binary_ci 4116
-check binary test_binary_different_dt_ci 8288
-check reorder test_reorder_smoke 288
-check reorder test_reorder_ci 1316
+for driver in "${drivers[@]}"; do
+    [[ -f $inputs/$driver/test_${driver}_ci ]] || refuse "$inputs/$driver has no test_${driver}_ci"
+    for path in "$inputs/$driver"/test_*_{smoke,ci}; do
+        [[ -f $path ]] || continue
+        case $path in
+        *_grouped_ci) ;; # grouped matmul is a primitive of its own
+        *_smoke) check "$driver" "${path##*/}" "$smoke_sample" ;;
+        *) check "$driver" "${path##*/}" "$ci_sample" ;;
+        esac
+    done
+done
 exit "$status"

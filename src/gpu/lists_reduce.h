@@ -1,0 +1,6 @@
+// The GPU implementations of reductions and channel norms, as in lists.h.
+#pragma once
+
+#include "plan/dispatch.h"
+
+extern const brz_impl *const brz_gpu_reductions[];

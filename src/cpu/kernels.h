@@ -71,6 +71,8 @@ static inline bool brz_takes_pairs(brz_product_form form) {
 typedef struct brz_cpu_kernels {
     void (*read)(const brz_patch *from, brz_rows to);
     void (*write)(const brz_patch *to, brz_rows from);
+    // For 4-bit types. The patch starts `first` elements after `at`, and its steps count elements.
+    void (*move_nibbles)(const brz_patch *patch, int64_t first, bool writes, brz_rows floats);
     void (*step)(brz_algorithm algorithm, const brz_step_job *job);
     void (*multiply[BRZ_PRODUCT_FORMS])(const brz_product *product);
     // Makes a panel of paired rows from rows of bf16, or in place from a panel of them as floats.

@@ -160,11 +160,16 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     cut_into_tiles(task);
 
     brz_view *dst = &task->map.chain.views[0];
-    if (map->has_src && !map->chain.step_count && map->src.dtype == dst->dtype)
+    if (map->has_src && !map->chain.step_count && map->src.dtype == dst->dtype &&
+        !brz_dtype_is_nibble(dst->dtype))
         task->map.src.dtype = dst->dtype = carrier(dst->dtype);
 
     const double values = (double)brz_space_count(&map->chain.space);
     task->workers = brz_workers_for(hw, values * (1 + map->chain.step_count) / 4);
+    // Tiles that share bytes cannot be written at once.
+    const bool along_pairs = task->col_axis == map->chain.space.rank - 1;
+    if (brz_dtype_is_nibble(dst->dtype) && !(along_pairs && brz_map_fills_bytes(map)))
+        task->workers = 1;
     return brz_plan_add(plan, (brz_task){.run = run_map, .state = task});
 }
 

@@ -27,17 +27,23 @@ static int within_run(brz_run_of_axis run, int64_t index, int wanted) {
                                    : (int)brz_lesser(wanted, run.length - index % run.length);
 }
 
-char *brz_tile_address(const brz_tile *tile, const brz_view *view) {
+static int64_t tile_offset(const brz_tile *tile, const brz_view *view) {
     int64_t offset = 0;
     for (int axis = 0; axis < tile->rank; axis++) offset += axis_offset(view, axis, tile->at[axis]);
     if (tile->row_axis == BRZ_AXIS_K || tile->col_axis == BRZ_AXIS_K)
         offset += axis_offset(view, BRZ_AXIS_K, tile->at[BRZ_AXIS_K]);
-    return (char *)brz_place_address(view->place, tile->args) + offset * element_bytes(view);
+    return offset;
+}
+
+char *brz_tile_address(const brz_tile *tile, const brz_view *view) {
+    return (char *)brz_place_address(view->place, tile->args) +
+           tile_offset(tile, view) * element_bytes(view);
 }
 
 void brz_tile_prefetch(const brz_tile *tile, const brz_view *view) {
     const int64_t down = view->strides[tile->row_axis], across = view->strides[tile->col_axis];
-    if (view->block_count || (!down && tile->rows > 1) || !across || (down != 1 && across != 1))
+    if (view->block_count || brz_dtype_is_nibble(view->dtype) || (!down && tile->rows > 1) ||
+        !across || (down != 1 && across != 1))
         return;
     const int64_t size = element_bytes(view), step = (across == 1 ? down : across) * size;
     const int64_t lines = across == 1 ? tile->rows : tile->cols;
@@ -49,35 +55,40 @@ void brz_tile_prefetch(const brz_tile *tile, const brz_view *view) {
 }
 
 // Cuts the tile at the edges of the view's blocks.
-static void move_patches(const brz_tile *tile, const brz_view *view, brz_rows floats,
-                         void (*move)(const brz_patch *, brz_rows)) {
+static void move_patches(const brz_tile *tile, const brz_view *view, brz_rows floats, bool writes) {
+    const bool has_nibbles = brz_dtype_is_nibble(view->dtype);
     const int row_axis = tile->row_axis, col_axis = tile->col_axis;
     const int64_t top = tile->at[row_axis], left = tile->at[col_axis], size = element_bytes(view);
     const brz_run_of_axis down = brz_view_run(view, row_axis),
                           across = brz_view_run(view, col_axis);
-    char *const corner = brz_tile_address(tile, view);
-    const int64_t corner_offset =
-        axis_offset(view, row_axis, top) + axis_offset(view, col_axis, left);
+    char *const base = brz_place_address(view->place, tile->args);
+    const int64_t origin = tile_offset(tile, view) - axis_offset(view, row_axis, top) -
+                           axis_offset(view, col_axis, left);
 
     brz_patch patch = {
         .dtype = view->dtype, .row_step = down.step * size, .col_step = across.step * size};
     for (int col = 0; col < tile->cols; col += patch.cols) {
         patch.cols = within_run(across, left + col, tile->cols - col);
-        const int64_t offset = axis_offset(view, col_axis, left + col) - corner_offset;
+        const int64_t offset = origin + axis_offset(view, col_axis, left + col);
         for (int row = 0; row < tile->rows; row += patch.rows) {
             patch.rows = within_run(down, top + row, tile->rows - row);
-            patch.at = corner + (offset + axis_offset(view, row_axis, top + row)) * size;
-            move(&patch, (brz_rows){floats.at + row * floats.pitch + col, floats.pitch});
+            const int64_t first = offset + axis_offset(view, row_axis, top + row);
+            const brz_rows part = {floats.at + row * floats.pitch + col, floats.pitch};
+            patch.at = has_nibbles ? base : base + first * size;
+            if (has_nibbles)
+                tile->kernels->move_nibbles(&patch, first, writes, part);
+            else
+                (writes ? tile->kernels->write : tile->kernels->read)(&patch, part);
         }
     }
 }
 
 void brz_tile_read(const brz_tile *tile, const brz_view *view, brz_rows to) {
-    move_patches(tile, view, to, tile->kernels->read);
+    move_patches(tile, view, to, false);
 }
 
 void brz_tile_write(const brz_tile *tile, const brz_view *view, brz_rows from) {
-    move_patches(tile, view, from, tile->kernels->write);
+    move_patches(tile, view, from, true);
 }
 
 brz_rows brz_tile_in_place(const brz_tile *tile, const brz_view *view) {

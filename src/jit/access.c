@@ -80,7 +80,8 @@ typedef struct pieces {
 static pieces split_run(const brz_space *space, const brz_view *view, int width) {
     const int col = space->rank - 1;
     const int fast = brz_view_run_width(view, col, width);
-    return (pieces){fast, space->dims[col] % fast ? 1 : fast};
+    const int least = brz_dtype_is_nibble(view->dtype) && space->dims[col] % 2 == 0 ? 2 : 1;
+    return (pieces){fast, space->dims[col] % fast ? least : fast};
 }
 
 // A loop of brz_read_vector or brz_write_vector over a run, at the points that `where` gives.
@@ -140,6 +141,13 @@ void brz_emit_store(brz_recipe *recipe, const char *name, const brz_space *space
                     const brz_view *view, int width) {
     brz_text *code = &recipe->functions;
     brz_text_join(code, "BRZ_FN void brz_store_", name, HEADING ", const float *x) {\n", NULL);
-    emit_access(code, name, space, view, width, true);
+    if (view->nibbles == BRZ_BOTH_NIBBLES)
+        emit_access(code, name, space, view, width, true);
+    else
+        emit_pieces(code, name, view, width, 1,
+                    view->nibbles == BRZ_LOW_NIBBLES
+                        ? "if (brz_run_is_inside(args, " PIECE ", width)) brz_write_low"
+                        : "if (brz_run_is_inside(args, " PIECE ", width)) brz_write_high",
+                    PIECE);
     brz_text_put(code, "}\n");
 }

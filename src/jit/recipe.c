@@ -4,7 +4,8 @@
 #include <string.h>
 
 extern const brz_source brz_source_cuda_cuh, brz_source_opencl_cl, brz_source_hip_cuh,
-    brz_source_access_cl, brz_source_space_cl, brz_source_real_cl, brz_source_formulas_h;
+    brz_source_convert_cl, brz_source_access_cl, brz_source_space_cl, brz_source_real_cl,
+    brz_source_formulas_h;
 
 void brz_define(brz_recipe *recipe, const char *name, int64_t value) {
     brz_text_join(&recipe->constants, "#define ", name, " ", BRZ_DIGITS(value), "\n", NULL);
@@ -86,6 +87,7 @@ void brz_recipe_render(const brz_recipe *recipe, brz_dialect dialect, brz_text *
                                              : &brz_source_opencl_cl,
                 source);
     render_arguments(recipe, source);
+    render_file(&brz_source_convert_cl, source);
     render_file(&brz_source_access_cl, source);
     if (recipe->has_space) render_file(&brz_source_space_cl, source);
     render_file(&brz_source_real_cl, source);

@@ -1,8 +1,8 @@
 // A recipe builds one kernel's source and its arguments together, so that they cannot disagree.
 //
 // The source is: the constants; the dialect's prelude; `brz_args`, with a field for each argument;
-// access.cl, space.cl and the formulas; the generated functions; the kernel's own files. A kernel
-// reads:
+// convert.cl, access.cl, space.cl and the formulas; the generated functions; the kernel's own
+// files. A kernel reads:
 //
 //     BRZ_KERNEL(THREADS) name(BRZ_PARAMETERS) {
 //         const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;

@@ -18,6 +18,7 @@ static brz_status describe(const void *theirs, brz_operation *op) {
     if (desc.condition && desc.algorithm != BRZ_SELECT)
         return brz_fail(BRZ_INVALID, "%s takes no condition", brz_algorithm_name(desc.algorithm));
     op->algorithm = desc.algorithm;
+    op->reads_nibbles = true;
     BRZ_TRY(brz_operation_add(op, BRZ_DST, "dst", desc.dst, BRZ_WRITTEN));
     BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", desc.src, BRZ_BROADCASTS | BRZ_QUANTISED));
     BRZ_TRY(brz_operation_add(op, BRZ_SRC1, "src1", desc.src1, BRZ_BROADCASTS | BRZ_QUANTISED));

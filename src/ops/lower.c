@@ -1,8 +1,10 @@
 #include "ops/lower.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "ops/quantisation.h"
+#include "ops/variant.h"
 #include "plan/map.h"
 
 brz_space brz_lower_space(const brz_operation *op, int operand) {
@@ -29,6 +31,8 @@ brz_view brz_lower_view_on(const brz_operation *op, int operand, const int *axes
                      .dtype = tensor->dtype,
                      .on_host = tensor->layout == BRZ_HOST_SCALAR,
                      .alignment = (int)brz_greater(alignment, brz_dtype_bytes(tensor->dtype))};
+    if (op->operands[operand].is_widened)
+        view.place = (brz_place){BRZ_SCRATCH_ARG, op->operands[operand].scratch_offset};
     for (int dim = 0; dim < (int)tensor->rank && !view.on_host; dim++) {
         const int axis = axes ? axes[dim] : dim;
         if (axis != BRZ_NO_AXIS) view.strides[axis] = tensor->strides[dim];
@@ -100,12 +104,53 @@ void brz_lower_post_ops(const brz_operation *op, brz_chain *chain) {
     }
 }
 
+static bool needs_widening(const brz_operation *op, const brz_tensor *tensor) {
+    return !op->reads_nibbles && brz_dtype_is_nibble(tensor->dtype) &&
+           tensor->layout != BRZ_HOST_SCALAR;
+}
+
+// Copies a 4-bit input to scratch, in the same layout and a byte-wide type that holds its values.
+static brz_status widen(brz_operation *op, int index, brz_plan *plan) {
+    brz_operand *operand = &op->operands[index];
+    const brz_dtype narrow = operand->tensor.dtype;
+    const brz_space span = {1, {2 * brz_tensor_span(&operand->tensor)}};
+    brz_map map = {.has_src = true,
+                   .src = brz_view_dense((brz_place){index + 1, 0}, narrow, &span)};
+    map.src.alignment = brz_lower_view_on(op, index, NULL).alignment;
+    operand->tensor.dtype = narrow == BRZ_F4_E2M1 ? BRZ_F8_E4M3
+                            : narrow == BRZ_S4    ? BRZ_S8
+                                                  : BRZ_U8;
+    operand->tensor.alignment = 0;
+    if (!span.dims[0]) return BRZ_OK;
+    const brz_view copy =
+        brz_view_dense(brz_plan_scratch(plan, span.dims[0]), operand->tensor.dtype, &span);
+    operand->is_widened = true;
+    operand->scratch_offset = copy.place.offset;
+    brz_chain_init(&map.chain, &span, &copy);
+    return brz_plan_map(plan, &map);
+}
+
+// Most families address whole bytes, so they get their 4-bit inputs widened.
+static brz_status lower_kind(const brz_operation *op, brz_plan *plan) {
+    brz_operation *wide = NULL;
+    brz_status status = BRZ_OK;
+    for (int i = 0; i < op->operand_count && !status; i++) {
+        if (!needs_widening(op, &op->operands[i].tensor)) continue;
+        if (!wide) wide = brz_operation_clone(op);
+        status = wide ? widen(wide, i, plan) : brz_out_of_memory();
+    }
+    if (wide) plan->impl[0] = '\0'; // for the kind's own implementation to name
+    if (!status) status = op->kind->lower(wide ? wide : op, plan);
+    free(wide);
+    return status;
+}
+
 brz_status brz_lower(const brz_operation *op, brz_plan *plan) {
     if (!brz_operation_writes(op)) {
         snprintf(plan->impl, sizeof plan->impl, "nothing to do");
         return BRZ_OK;
     }
-    BRZ_TRY(op->kind->lower(op, plan));
+    BRZ_TRY(lower_kind(op, plan));
     for (int i = 0; i < op->operand_count; i++) {
         const brz_tensor *tensor = &op->operands[i].tensor;
         if (!op->operands[i].written || !tensor->block_count || brz_tensor_is_empty(tensor))

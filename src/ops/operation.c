@@ -80,11 +80,20 @@ brz_status brz_operation_check(const brz_operation *op) {
 }
 
 static brz_status check_types(const brz_operation *op) {
-    for (int i = 0; i < op->operand_count; i++)
-        if (!brz_dtype_is_implemented(op->operands[i].tensor.dtype))
+    const bool packs =
+        op->kind == &brz_reorder_kind && brz_dtype_is_nibble(op->operands[0].tensor.dtype);
+    for (int i = 0; i < op->operand_count; i++) {
+        const brz_operand *operand = &op->operands[i];
+        const brz_dtype dtype = operand->tensor.dtype;
+        if (!brz_dtype_is_implemented(dtype))
+            return brz_fail(BRZ_UNSUPPORTED, "%s is %s, which is not supported", operand->name,
+                            brz_dtype_name(dtype));
+        if (operand->written && (packs ? i > 0 : brz_dtype_is_nibble(dtype)))
             return brz_fail(BRZ_UNSUPPORTED,
-                            "%s is %s; the supported types are f32, f16, bf16, s32, s8 and u8",
-                            op->operands[i].name, brz_dtype_name(op->operands[i].tensor.dtype));
+                            "%s is written as %s, but only a reorder writes 4-bit types, to dst "
+                            "and with no other output",
+                            operand->name, brz_dtype_name(dtype));
+    }
     return BRZ_OK;
 }
 

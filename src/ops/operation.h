@@ -14,6 +14,8 @@ typedef struct brz_operand {
     bool broadcasts;     // it has dst's dims, or 1 in their place
     uint32_t fixed_ones; // a bit for each dim declared as 1, counted from the last
     bool may_be_quantised;
+    bool is_widened; // it was 4-bit, and is now a copy at `scratch_offset`, a byte for each
+    int64_t scratch_offset;
     const brz_tensor *scales, *zero_points; // the caller's, until they become operands too
     brz_tensor tensor;
 } brz_operand;
@@ -62,7 +64,8 @@ struct brz_operation {
     brz_algorithm algorithm;
     float alpha, beta;
     brz_math math;
-    bool takes_dynamic;                      // the kind accepts BRZ_DYNAMIC
+    bool takes_dynamic; // the kind accepts BRZ_DYNAMIC
+    bool reads_nibbles; // it lowers to plain maps, which read 4-bit elements where they lie
     _Alignas(8) unsigned char settings[256]; // a struct of the kind's own; it starts as zeros
     int step_count, operand_count;
     brz_post_step steps[BRZ_MAX_POST_OPS + 2]; // the caller's, then those that quantise dst

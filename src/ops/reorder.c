@@ -8,7 +8,7 @@ static brz_status describe(const void *theirs, brz_operation *op) {
     brz_reorder_desc desc;
     BRZ_TRY(brz_import("the reorder descriptor", &desc, sizeof desc, theirs,
                        *(const uint32_t *)theirs, FIRST_DESC_SIZE));
-    op->takes_dynamic = true;
+    op->takes_dynamic = op->reads_nibbles = true;
     BRZ_TRY(brz_unary_describe(op, desc.src, desc.dst, desc.post_ops));
     for (int i = 0; i < 2; i++)
         if (op->operands[i].tensor.layout == BRZ_ANY)

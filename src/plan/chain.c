@@ -35,11 +35,11 @@ bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width) {
     return innermost.dim == axis && innermost.size % width == 0;
 }
 
-int brz_view_row_alignment(const brz_view *view, int axis) {
-    const int64_t bytes = brz_dtype_bytes(view->dtype);
-    int64_t steps = view->alignment | 16, stride = view->grouped ? 0 : bytes;
+static int row_alignment_in_bits(const brz_view *view, int axis) {
+    const int64_t bits = brz_dtype_bits(view->dtype);
+    int64_t steps = (int64_t)(view->alignment | 16) * 8, stride = view->grouped ? 0 : bits;
     for (int other = 0; other < BRZ_MAX_AXES; other++)
-        if (other != axis) steps |= view->strides[other] * bytes;
+        if (other != axis) steps |= view->strides[other] % 128 * bits;
     for (int b = view->block_count - 1; b >= 0; b--) {
         if (view->blocks[b].dim != axis && view->blocks[b].dim != BRZ_NO_AXIS) steps |= stride;
         stride *= view->blocks[b].size;
@@ -47,8 +47,12 @@ int brz_view_row_alignment(const brz_view *view, int axis) {
     return (int)(steps & -steps);
 }
 
+int brz_view_row_alignment(const brz_view *view, int axis) {
+    return (row_alignment_in_bits(view, axis) + 7) / 8;
+}
+
 int brz_view_run_width(const brz_view *view, int axis, int limit) {
-    const int aligned = brz_view_row_alignment(view, axis) / brz_dtype_bytes(view->dtype);
+    const int aligned = row_alignment_in_bits(view, axis) / brz_dtype_bits(view->dtype);
     int width = (int)brz_greater(brz_lesser(limit, aligned), 1);
     while (width > 1 && (!brz_view_is_contiguous(view, axis, width) ||
                          (brz_view_is_blocked(view, axis) && view->strides[axis] % width)))

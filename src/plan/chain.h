@@ -19,6 +19,10 @@ typedef struct brz_place {
     int64_t offset;
 } brz_place;
 
+// Which 4-bit elements a kernel stores. Threads that write halves of one byte would race, so a
+// layout that gives them such halves takes two kernels, one for each.
+typedef enum brz_nibbles { BRZ_BOTH_NIBBLES, BRZ_LOW_NIBBLES, BRZ_HIGH_NIBBLES } brz_nibbles;
+
 // A tensor as a kernel addresses it: over the kernel's axes, with stride 0 where it broadcasts.
 typedef struct brz_view {
     brz_place place;
@@ -26,6 +30,7 @@ typedef struct brz_view {
     bool on_host;  // a host scalar
     bool grouped;  // its blocks take no room: all the indices in one share an element
     int alignment; // of its first element: a power of two up to 16 bytes
+    brz_nibbles nibbles;
     int block_count;
     brz_block blocks[BRZ_MAX_BLOCKS]; // as in brz_tensor, `dim` being an axis
     int64_t strides[BRZ_MAX_AXES];

@@ -45,6 +45,14 @@ brz_status brz_plan_map(brz_plan *plan, brz_map *problem) {
     return brz_dispatch(plan, "map", on_cpu ? cpu_maps : brz_gpu_maps, problem);
 }
 
+bool brz_map_fills_bytes(const brz_map *problem) {
+    const brz_view *dst = &problem->chain.views[0];
+    const int col = problem->chain.space.rank - 1;
+    return !brz_dtype_is_nibble(dst->dtype) ||
+           (!problem->origin && problem->chain.space.dims[col] % 2 == 0 &&
+            brz_view_run_width(dst, col, 2) == 2);
+}
+
 brz_status brz_plan_zero_padding(brz_plan *plan, const brz_space *space, const brz_view *view) {
     brz_space padded = *space;
     for (int axis = 0; axis < space->rank; axis++) {

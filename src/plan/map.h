@@ -18,5 +18,9 @@ typedef struct brz_map {
 // steps and equal types they must copy bits: an s32 does not survive a trip through f32.
 brz_status brz_plan_map(brz_plan *plan, brz_map *problem);
 
+// Whether a simplified map's destination is whole bytes in each pair of columns, as only a 4-bit
+// one may fail to be.
+bool brz_map_fills_bytes(const brz_map *problem);
+
 // Writes zeros over the padding of a blocked view.
 brz_status brz_plan_zero_padding(brz_plan *plan, const brz_space *space, const brz_view *view);

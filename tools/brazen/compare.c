@@ -19,16 +19,13 @@ typedef struct inspection {
     bool is_padding;
 } inspection;
 
-static bool all_bytes_are(const unsigned char *bytes, int value, int count) {
-    for (int i = 0; i < count; i++)
-        if (bytes[i] != value) return false;
-    return true;
+static uint32_t poison_bits(brz_dtype dtype) {
+    return (uint32_t)poison_byte(dtype) * 0x01010101u >> (32 - ref_bits(dtype));
 }
 
 static bool is_poison(const inspection *in, int64_t offset) {
     const brz_dtype dtype = in->operand->actual.dtype;
-    const int width = ref_bytes(dtype);
-    return all_bytes_are(in->result + offset * width, poison_byte(dtype), width);
+    return ref_load_bits(dtype, in->result, offset) == poison_bits(dtype);
 }
 
 static double value_at(const inspection *in, const int64_t *index) {
@@ -94,11 +91,10 @@ static bool values_hold(const inspection *in) {
 static void inspect_element(const int64_t *index, int64_t offset, bool is_padding, void *context) {
     inspection *in = context;
     const brz_dtype dtype = in->operand->actual.dtype;
-    const int width = ref_bytes(dtype);
-    if (in->gaps) memset(in->gaps + offset * width, poison_byte(dtype), (size_t)width);
+    if (in->gaps) ref_store_bits(dtype, in->gaps, offset, poison_bits(dtype));
     if (atomic_load_explicit(&in->failed, memory_order_relaxed)) return;
     if (is_padding) {
-        if (all_bytes_are(in->result + offset * width, 0, width)) return;
+        if (ref_load_bits(dtype, in->result, offset) == 0) return;
     } else {
         if (!in->expected->sample || !is_poison(in, offset)) return;
         const ref_range range = range_at(in, index);
@@ -114,7 +110,7 @@ static bool gaps_hold(const inspection *in, size_t bytes) {
     for (size_t at = 0; at < bytes; at++) {
         if (in->gaps[at] == poison_byte(dtype)) continue;
         brz_set_error("%s was written at offset %zu, in a gap between its elements",
-                      in->operand->name, at / (size_t)ref_bytes(dtype));
+                      in->operand->name, 8 * at / (size_t)ref_bits(dtype));
         return false;
     }
     return true;
@@ -125,10 +121,10 @@ bool expectation_holds(const expectation *e, int output, const operand *o, const
     inspection in = {.expected = e, .output = output, .operand = o, .result = result};
     if (!values_hold(&in)) return false;
 
-    size_t filled = (size_t)ref_bytes(o->actual.dtype);
+    size_t filled = (size_t)ref_bits(o->actual.dtype);
     for (int dim = 0; dim < (int)o->actual.rank; dim++)
         filled *= (size_t)ref_padded_dim(&o->actual, dim);
-    if (filled < bytes) in.gaps = memcpy(must_have(malloc(bytes)), result, bytes);
+    if (filled < 8 * bytes) in.gaps = memcpy(must_have(malloc(bytes)), result, bytes);
     if (in.gaps || e->sample || o->actual.block_count)
         for_each_element(&o->actual, inspect_element, &in);
     const bool holds =

@@ -60,6 +60,8 @@ typedef struct filling {
     bool has_specials, keeps_padding;
 } filling;
 
+static bool is_unsigned(const filling *f) { return ref_lowest(f->dtype) >= 0; }
+
 // In [-1, 1). It leaves the low bits for other choices.
 static double uniform(uint64_t bits) { return (double)(bits >> 32) * 0x1p-31 - 1; }
 
@@ -74,12 +76,12 @@ static double draw_bytes(const filling *f, uint64_t bits) {
 // Never zero, so that every term of a sum counts.
 static double draw_small_integer(const filling *f, uint64_t bits) {
     static const double values[] = {1, 2, -1, -2};
-    return values[bits & (f->dtype == BRZ_U8 ? 1 : 3)];
+    return values[bits & (is_unsigned(f) ? 1 : 3)];
 }
 
 // Never 0 or 1, with which a step would hide its input or itself.
 static double draw_scalar(const filling *f, uint64_t bits) {
-    return (bits & 1 && f->dtype != BRZ_U8 ? -2.5 : 2.5) + uniform(bits);
+    return (bits & 1 && !is_unsigned(f) ? -2.5 : 2.5) + uniform(bits);
 }
 
 static double draw_condition(const filling *f, uint64_t bits) {
@@ -89,7 +91,7 @@ static double draw_condition(const filling *f, uint64_t bits) {
 // Halves make ties and equal pairs; the wide values reach saturation and the functions' tails.
 static double draw_mixture(const filling *f, uint64_t bits) {
     static const double specials[] = {NAN, INFINITY, -INFINITY, -0.0};
-    const double x = f->dtype == BRZ_U8 ? fabs(uniform(bits)) : uniform(bits);
+    const double x = is_unsigned(f) ? fabs(uniform(bits)) : uniform(bits);
     if (f->has_specials && (bits >> 8 & 31) == 0) return specials[bits & 3];
     if (f->has_specials && (bits >> 8 & 31) == 1) return ldexp(x, (int)(bits & 63) - 30);
     switch (bits & 7) {

@@ -1,10 +1,12 @@
 // Test data in host memory.
 #pragma once
 
+#include "core/dtype.h"
 #include "problem.h"
 
-// Memory that nothing should read or leave in an output. As any floating-point type it is NaN.
+// Memory that nothing should read or leave in an output. It is NaN, in a type that has one.
 static inline int poison_byte(brz_dtype dtype) {
+    if (brz_dtype_is_nibble(dtype)) return 0xdd;
     return dtype == BRZ_S32 || dtype == BRZ_S8 || dtype == BRZ_U8 ? 0xa5 : 0xff;
 }
 

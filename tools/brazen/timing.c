@@ -32,7 +32,7 @@ static brz_status size_operands(rig *r, int64_t misalign, double *traffic) {
         if (o->actual.layout == BRZ_HOST_SCALAR) continue;
         const int width = ref_bytes(o->actual.dtype);
         const int passes = o->slot == BRZ_DST && problem_reads_dst(p) ? 2 : 1;
-        *traffic += (double)element_count(&o->actual) * width * passes;
+        *traffic += (double)element_count(&o->actual) * ref_bits(o->actual.dtype) / 8 * passes;
         if (is_in_place(p, o)) continue;
         size_t bytes;
         BRZ_TRY(brz_tensor_bytes(&o->actual, &bytes));

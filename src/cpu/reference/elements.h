@@ -1,4 +1,4 @@
-// The reference's own conversions and index arithmetic, for f32, f16, bf16, s32, s8 and u8.
+// The reference's own conversions and index arithmetic, for every type but f64.
 #pragma once
 
 #include <brazen/brazen.h>
@@ -6,15 +6,21 @@
 
 typedef enum ref_rounding { REF_NEAREST_EVEN, REF_DOWN, REF_UP } ref_rounding;
 
-int ref_bytes(brz_dtype dtype);
+int ref_bits(brz_dtype dtype);
+int ref_bytes(brz_dtype dtype);     // rounded up
+double ref_lowest(brz_dtype dtype); // finite
+double ref_highest(brz_dtype dtype);
 bool ref_is_integer(brz_dtype dtype);
 
 // The spacing of a floating-point type's values around `x`.
 double ref_ulp(brz_dtype dtype, double x);
-// A value of the type. Floats overflow to infinity; integers saturate, and take NaN as 0.
+// A value of the type. Floats overflow to infinity, or else to NaN; integers and f4 have neither,
+// so they saturate and take NaN as 0. e8m0 truncates the magnitude.
 double ref_round(brz_dtype dtype, double x, ref_rounding rounding);
 
 // Offsets count elements.
+uint32_t ref_load_bits(brz_dtype dtype, const void *data, int64_t offset);
+void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint32_t bits);
 double ref_load(brz_dtype dtype, const void *data, int64_t offset);
 void ref_store(brz_dtype dtype, void *data, int64_t offset, double x);
 

@@ -36,7 +36,20 @@ ref_range ref_in_f32(ref_range range) {
     return range;
 }
 
+// The floats of 8 bits or fewer. Their rounding is monotonic on each side of zero, until it
+// overflows.
+static ref_range stored_small(ref_range range, brz_dtype dtype) {
+    ref_range stored = {ref_round(dtype, range.exact, REF_NEAREST_EVEN), INFINITY, -INFINITY,
+                        false};
+    const double turns[] = {range.low, range.high, 0, ref_highest(dtype), -ref_highest(dtype), NAN};
+    for (size_t i = 0; i < sizeof turns / sizeof *turns; i++)
+        if (ref_allows(&range, turns[i]))
+            ref_include(&stored, ref_round(dtype, turns[i], REF_NEAREST_EVEN));
+    return stored;
+}
+
 ref_range ref_stored(ref_range range, brz_dtype dtype) {
+    if (ref_bits(dtype) <= 8 && !ref_is_integer(dtype)) return stored_small(range, dtype);
     const bool nearest = range.low == range.high || ref_is_integer(dtype);
     if (range.low <= range.high) {
         range.low = ref_round(dtype, range.low, nearest ? REF_NEAREST_EVEN : REF_DOWN);

@@ -1,57 +1,7 @@
 // Reads patches of any type into rows of floats, and writes them back.
 #pragma once
 
-#include "cpu/simd/real.h"
-
-#define EACH_DTYPE(X) X(BRZ_F32) X(BRZ_F16) X(BRZ_BF16) X(BRZ_S32) X(BRZ_S8) X(BRZ_U8) X(BRZ_BITS16)
-
-REAL_FN int bytes_of(brz_dtype dtype) {
-    return dtype == BRZ_F32 || dtype == BRZ_S32 ? 4 : dtype == BRZ_S8 || dtype == BRZ_U8 ? 1 : 2;
-}
-
-REAL_FN int lanes_within(int count) { return count < LANES ? count : LANES; }
-
-REAL_FN real decode(brz_dtype dtype, words packed) {
-    if (dtype == BRZ_F32) return (real)packed;
-    if (dtype == BRZ_F16) return widen_f16(packed);
-    if (dtype == BRZ_S32) return __builtin_convertvector((ints)packed, real);
-    if (dtype == BRZ_U8) return __builtin_convertvector((ints)widen_u8(packed), real);
-    if (dtype == BRZ_S8) return __builtin_convertvector((ints)(widen_u8(packed) << 24) >> 24, real);
-    return (real)(widen_u16(packed) << 16);
-}
-
-// To nearest even, saturating; NaN gives 0.
-REAL_FN words to_integer(real x, float low, float high) {
-    const real inside = real_round(real_at_most(real_at_least(x, low), high));
-    return (words) __builtin_convertvector(real_select(real_is_nan(x), real_of(0), inside), ints);
-}
-
-REAL_FN words encode(brz_dtype dtype, real x) {
-    const words bits = (words)x;
-    if (dtype == BRZ_F32) return bits;
-    if (dtype == BRZ_F16) return narrow_f16(x);
-    if (dtype == BRZ_U8) return narrow_u8(to_integer(x, 0, 255));
-    if (dtype == BRZ_S8) return narrow_u8(to_integer(x, -128, 127) & 0xff);
-    if (dtype == BRZ_S32) // no float equals INT32_MAX; the one below lacks its last seven bits
-        return to_integer(x, -0x1p31f, 0x1p31f - 128) | ((words)(x >= 0x1p31f) & 127);
-    if (dtype == BRZ_BITS16) return narrow_u16(bits >> 16);
-    const words rounded = bits + 0x7fff + (bits >> 16 & 1);
-    return narrow_u16(words_select(real_is_nan(x), bits | 0x400000, rounded) >> 16);
-}
-
-REAL_FN real load(brz_dtype dtype, const void *from, int count) {
-    const int size = bytes_of(dtype);
-    return decode(dtype,
-                  count == LANES ? load_bytes(from, LANES * size) : load_bytes(from, count * size));
-}
-
-REAL_FN void store(brz_dtype dtype, void *to, real x, int count) {
-    const words packed = encode(dtype, x);
-    if (count == LANES)
-        store_bytes(to, packed, LANES * bytes_of(dtype));
-    else
-        store_bytes(to, packed, count * bytes_of(dtype));
-}
+#include "cpu/simd/elements.h"
 
 // The patch's rows are contiguous.
 REAL_FN void move_rows(brz_dtype dtype, bool writes, brz_patch p, brz_rows floats) {
@@ -147,6 +97,48 @@ REAL_FN void move(brz_dtype dtype, bool writes, brz_patch p, brz_rows floats) {
         move_scattered(dtype, writes, p, floats);
 }
 
+// `count` 4-bit elements, `step` apart from element `first` on, a byte for each.
+REAL_FN words gather_nibbles(const uint8_t *base, int64_t first, int64_t step, int count) {
+    if (step == 1 && first % 2 == 0 && count == LANES) {
+        const words pairs = widen_u8(load_bytes(base + first / 2, LANES / 2));
+        return narrow_u16((pairs | pairs << 4) & 0x0f0f);
+    }
+    words bytes = {0};
+    for (int i = 0; i < count; i++, first += step)
+        ((uint8_t *)&bytes)[i] = base[first >> 1] >> (first & 1) * 4 & 15;
+    return bytes;
+}
+
+REAL_FN void scatter_nibbles(uint8_t *base, int64_t first, int64_t step, int count, words bytes) {
+    if (step == 1 && first % 2 == 0 && count == LANES) {
+        const words pairs = widen_u16(bytes);
+        store_bytes(base + first / 2, narrow_u8((pairs | pairs >> 4) & 0xff), LANES / 2);
+        return;
+    }
+    for (int i = 0; i < count; i++, first += step) {
+        const int shift = (int)(first & 1) * 4, kept = base[first >> 1] & 0xf0 >> shift;
+        base[first >> 1] = (uint8_t)(kept | ((const uint8_t *)&bytes)[i] << shift);
+    }
+}
+
+REAL_FN void move_nibbles(brz_dtype dtype, bool writes, brz_patch p, int64_t corner,
+                          brz_rows floats) {
+    uint8_t *const base = (uint8_t *)p.at;
+    for (int row = 0; row < p.rows; row++) {
+        for (int col = 0; col < p.cols; col += LANES) {
+            const int64_t first = corner + row * p.row_step + col * p.col_step;
+            float *plain = floats.at + row * floats.pitch + col;
+            const int count = lanes_within(p.cols - col);
+            if (writes)
+                scatter_nibbles(base, first, p.col_step, count,
+                                encode(dtype, load(BRZ_F32, plain, count)));
+            else
+                store(BRZ_F32, plain, decode(dtype, gather_nibbles(base, first, p.col_step, count)),
+                      count);
+        }
+    }
+}
+
 static void read_patch(const brz_patch *from, brz_rows to) {
 #define READ(type)                                                                                 \
     if (from->dtype == (type)) move(type, false, *from, to);
@@ -157,4 +149,11 @@ static void write_patch(const brz_patch *to, brz_rows from) {
 #define WRITE(type)                                                                                \
     if (to->dtype == (type)) move(type, true, *to, from);
     EACH_DTYPE(WRITE)
+}
+
+static void move_nibble_patch(const brz_patch *patch, int64_t first, bool writes, brz_rows floats) {
+#define MOVE(type)                                                                                 \
+    if (patch->dtype == (type)) move_nibbles(type, writes, *patch, first, floats);
+    EACH_NIBBLE_DTYPE(MOVE)
+#undef MOVE
 }

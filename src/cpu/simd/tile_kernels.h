@@ -9,6 +9,7 @@
 const brz_cpu_kernels FOR_THIS_ISA(brz_kernels) = {
     .read = read_patch,
     .write = write_patch,
+    .move_nibbles = move_nibble_patch,
     .step = run_step,
     .multiply[BRZ_ROWS_F32] = rows_f32,
     .multiply[BRZ_ROWS_F16] = rows_f16,

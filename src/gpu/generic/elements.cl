@@ -12,8 +12,9 @@ BRZ_FN brz_coord locate(const brz_args *args, brz_index index, brz_index per_row
 
 // One aligned access of up to 16 bytes, packed into words as in memory.
 BRZ_FN void read_bits(int type, BRZ_GLOBAL char *base, brz_index offset, int width, float *words) {
-    BRZ_GLOBAL char *from = base + (brz_i64)offset * brz_bytes(type);
-    const int bytes = width * brz_bytes(type);
+    BRZ_GLOBAL char *from = base + brz_byte_offset(type, offset);
+    const int bytes = width * brz_bits(type) / 8;
+    if (bytes == 0) words[0] = brz_as_float(*(BRZ_GLOBAL unsigned char *)from >> (offset & 1) * 4);
     if (bytes == 1) words[0] = brz_as_float(*(BRZ_GLOBAL unsigned char *)from);
     if (bytes == 2) words[0] = brz_as_float(*(BRZ_GLOBAL unsigned short *)from);
     if (bytes >= 4) brz_read_vector(BRZ_F32, from, 0, bytes / 4, words);
@@ -35,6 +36,6 @@ BRZ_FN float bits_of(int type, const float *words, int i) {
 }
 
 BRZ_FN float value_of(int type, const float *words, int i) {
-    const int per_word = 4 / brz_bytes(type);
+    const int per_word = 32 / brz_bits(type);
     return brz_unpack(type, brz_as_bits(words[i / per_word]), i % per_word);
 }

@@ -50,6 +50,7 @@ static int threads_on(const brz_hw *hw) {
 
 static bool copies_bits(const brz_map *problem) {
     const brz_view *src = &problem->src;
+    if (brz_dtype_is_nibble(dst_of(problem)->dtype)) return problem->origin;
     return !problem->chain.step_count &&
            (!problem->has_src || (src->dtype == dst_of(problem)->dtype && !src->on_host));
 }
@@ -139,6 +140,7 @@ static void describe_chain(brz_plan *plan, brz_recipe *recipe, const job *j, boo
     recipe->files[1] = &brz_source_map_copy_cl;
     brz_define(recipe, "BATCH", j->injection.batch);
     brz_define(recipe, "DST_TYPE", dst->dtype);
+    brz_define(recipe, "NIBBLES", dst->nibbles);
     if (loads)
         brz_define(recipe, "SRC_VECTOR",
                    brz_view_run_width(&problem->src, col_axis(problem), j->width) == j->width);
@@ -224,13 +226,21 @@ static void describe_realign(brz_plan *plan, brz_recipe *recipe, const void *con
     brz_pass_size(recipe, "slots", rows(problem) * chunks_per_row(problem));
 }
 
-static brz_status emit(brz_plan *plan, const void *map, const brz_config *config) {
-    const brz_map *problem = map;
+static brz_status emit_kernel(brz_plan *plan, const brz_map *problem, const brz_config *config) {
     const int threads = threads_on(&plan->device->hw);
     if (config->variant == DIRECT) return emit_direct(plan, problem, threads);
     if (config->variant == TRANSPOSE) return emit_transpose(plan, problem, threads);
     const int64_t groups = brz_ceil_div(rows(problem) * chunks_per_row(problem), threads);
     return brz_generic_launch(plan, groups, threads, describe_realign, problem);
+}
+
+static brz_status emit(brz_plan *plan, const void *map, const brz_config *config) {
+    if (brz_map_fills_bytes(map)) return emit_kernel(plan, map, config);
+    brz_map half = *(const brz_map *)map;
+    half.chain.views[0].nibbles = BRZ_LOW_NIBBLES;
+    BRZ_TRY(emit_kernel(plan, &half, config));
+    half.chain.views[0].nibbles = BRZ_HIGH_NIBBLES;
+    return emit_kernel(plan, &half, config);
 }
 
 const brz_impl brz_generic_map = {"generic", choose, emit};

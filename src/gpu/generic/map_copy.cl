@@ -20,7 +20,10 @@ BRZ_FN void brz_load_src(const brz_args *args, brz_coord at, float *x) {
 
 BRZ_FN void store_words(const brz_args *args, brz_coord at, int width, const float *words) {
     at.i[ORIGIN_AXIS] += args->origin;
-    write_bits(DST_TYPE, args->dst, brz_offset_dst(args, at), width, words);
+    if (NIBBLES) // only zeros come this way
+        brz_write_half(NIBBLES - 1, args->dst, brz_offset_dst(args, at), 0);
+    else
+        write_bits(DST_TYPE, args->dst, brz_offset_dst(args, at), width, words);
 }
 
 BRZ_FN void store_run(const brz_args *args, brz_coord at, const float *x) {

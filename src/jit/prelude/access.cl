@@ -1,65 +1,13 @@
 // Reads and writes elements of any type. `type` and `width` are constants, so one branch survives.
-enum { BRZ_F32 = 1, BRZ_F16 = 2, BRZ_BF16 = 3, BRZ_S32 = 5, BRZ_S8 = 6, BRZ_U8 = 7 };
-
-BRZ_FN int brz_bytes(int type) {
-    return type == BRZ_F32 || type == BRZ_S32 ? 4 : type == BRZ_F16 || type == BRZ_BF16 ? 2 : 1;
-}
-
-// Element `i` of those packed in a word.
-BRZ_FN float brz_unpack(int type, brz_u32 word, int i) {
-    const brz_u32 bits = word >> 8 * brz_bytes(type) * i;
-    switch (type) {
-    case BRZ_F16: return brz_from_f16(bits);
-    case BRZ_BF16: return brz_as_float(i ? word & 0xffff0000u : word << 16);
-    case BRZ_S32: return (float)(int)bits;
-    case BRZ_S8: return (float)((int)(bits << 24) >> 24);
-    case BRZ_U8: return (float)(bits & 255);
-    default: return brz_as_float(bits);
-    }
-}
-
-BRZ_FN brz_u32 brz_to_bf16(float x) {
-#ifdef BRZ_NATIVE_PAIRS
-    return brz_to_bf16x2(x, 0.0f);
-#else
-    const brz_u32 bits = brz_as_bits(x);
-    return x != x ? 0x7fffu : (bits + 0x7fffu + (bits >> 16 & 1)) >> 16;
-#endif
-}
-
-BRZ_FN brz_u32 brz_to_byte(float x, int lowest) {
-    const int whole = brz_round_to_s32(x);
-    return (brz_u32)(whole < lowest ? lowest : whole > lowest + 255 ? lowest + 255 : whole) & 255;
-}
-
-BRZ_FN brz_u32 brz_to_bits(int type, float x) {
-    switch (type) {
-    case BRZ_F16: return brz_to_f16(x);
-    case BRZ_BF16: return brz_to_bf16(x);
-    case BRZ_S32: return (brz_u32)brz_round_to_s32(x);
-    case BRZ_S8: return brz_to_byte(x, -128);
-    case BRZ_U8: return brz_to_byte(x, 0);
-    default: return brz_as_bits(x);
-    }
-}
-
-// A word of `count` elements.
-BRZ_FN brz_u32 brz_pack(int type, int count, const float *x) {
-#ifdef BRZ_NATIVE_PAIRS
-    if (count == 2 && type == BRZ_F16) return brz_to_f16x2(x[0], x[1]);
-    if (count == 2 && type == BRZ_BF16) return brz_to_bf16x2(x[0], x[1]);
-#endif
-    brz_u32 word = 0;
-    BRZ_UNROLL
-    for (int i = 0; i < count; i++) word |= brz_to_bits(type, x[i]) << 8 * brz_bytes(type) * i;
-    return word;
+BRZ_FN brz_i64 brz_byte_offset(int type, brz_index offset) {
+    return brz_bits(type) == 4 ? (brz_i64)(offset >> 1) : (brz_i64)offset * brz_bytes(type);
 }
 
 // One aligned access of up to 16 bytes. Offsets are in elements.
 BRZ_FN void brz_read_vector(int type, BRZ_GLOBAL const char *base, brz_index offset, int width,
                             float *x) {
-    BRZ_GLOBAL const char *at = base + (brz_i64)offset * brz_bytes(type);
-    const int bytes = width * brz_bytes(type), per_word = 4 / brz_bytes(type);
+    BRZ_GLOBAL const char *at = base + brz_byte_offset(type, offset);
+    const int bytes = width * brz_bits(type) / 8, per_word = 32 / brz_bits(type);
     brz_u32 words[4];
     if (bytes == 16) {
         const uint4 vector = *(BRZ_GLOBAL const uint4 *)at;
@@ -72,14 +20,16 @@ BRZ_FN void brz_read_vector(int type, BRZ_GLOBAL const char *base, brz_index off
                    : bytes == 2 ? *(BRZ_GLOBAL const unsigned short *)at
                                 : *(BRZ_GLOBAL const unsigned char *)at;
     }
+    if (bytes == 0) words[0] >>= (offset & 1) * 4;
     BRZ_UNROLL
     for (int i = 0; i < width; i++) x[i] = brz_unpack(type, words[i / per_word], i % per_word);
 }
 
+// Of 4-bit elements it takes two or more.
 BRZ_FN void brz_write_vector(int type, BRZ_GLOBAL char *base, brz_index offset, int width,
                              const float *x) {
-    BRZ_GLOBAL char *at = base + (brz_i64)offset * brz_bytes(type);
-    const int bytes = width * brz_bytes(type), count = bytes < 4 ? width : 4 / brz_bytes(type);
+    BRZ_GLOBAL char *at = base + brz_byte_offset(type, offset);
+    const int bytes = width * brz_bits(type) / 8, count = bytes < 4 ? width : 32 / brz_bits(type);
     const brz_u32 first = brz_pack(type, count, x);
     if (bytes == 16) {
         uint4 vector;
@@ -109,3 +59,18 @@ BRZ_FN float brz_read(int type, BRZ_GLOBAL const char *base, brz_index offset) {
 BRZ_FN void brz_write(int type, BRZ_GLOBAL char *base, brz_index offset, float x) {
     brz_write_vector(type, base, offset, 1, &x);
 }
+
+// Replaces a 4-bit element if it is its byte's low (0) or high (1) half, and otherwise does
+// nothing.
+BRZ_FN void brz_write_half(int half_of_byte, BRZ_GLOBAL char *base, brz_index offset,
+                           brz_u32 bits) {
+    if ((offset & 1) != half_of_byte) return;
+    BRZ_GLOBAL unsigned char *at = (BRZ_GLOBAL unsigned char *)base + (offset >> 1);
+    *at = (unsigned char)(half_of_byte ? (*at & 15) | bits << 4 : (*at & 0xf0) | bits);
+}
+
+// These stand in for brz_write_vector, with a width of 1.
+#define brz_write_low(type, base, offset, width, x)                                                \
+    brz_write_half(0, base, offset, brz_to_bits(type, *(x)))
+#define brz_write_high(type, base, offset, width, x)                                               \
+    brz_write_half(1, base, offset, brz_to_bits(type, *(x)))

@@ -51,6 +51,26 @@ BRZ_FN brz_u32 brz_to_bf16x2(float low, float high) {
 }
 #endif
 
+#if __CUDA_ARCH__ >= 890
+#define BRZ_NATIVE_F8
+BRZ_FN brz_u32 brz_to_e4m3x2(float low, float high) {
+    unsigned short bits;
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(bits) : "f"(high), "f"(low));
+    return bits;
+}
+
+BRZ_FN brz_u32 brz_to_e5m2x2(float low, float high) {
+    unsigned short bits;
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(bits) : "f"(high), "f"(low));
+    return bits;
+}
+
+BRZ_FN brz_u32 brz_e4m3x2_to_f16x2(brz_u32 bits) {
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(bits) : "h"((unsigned short)bits));
+    return bits;
+}
+#endif
+
 // Division and square root have no slow path, whose call would cost a kernel its registers.
 #define BRZ_NATIVE_QUOTIENT
 BRZ_FN float real_quotient(float x, float y) {

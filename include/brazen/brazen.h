@@ -134,6 +134,7 @@ typedef enum brz_dtype {
     BRZ_F8_E4M3 = 11,
     BRZ_F4_E2M1 = 12,
     BRZ_E8M0 = 13,
+    BRZ_S64 = 14, // only for dropout's seed and offset
 } brz_dtype;
 
 typedef enum brz_layout {
@@ -222,9 +223,10 @@ typedef enum brz_algorithm {
     BRZ_NE = 75,
     BRZ_SELECT = 76, // condition ? x : y
 
-    BRZ_PRELU = 128, // x > 0 ? x : y x
-    BRZ_SUM = 129,   // x + a (old dst - zero_point)
-    BRZ_STORE = 130, // writes x to the operand, as a further output
+    BRZ_PRELU = 128,   // x > 0 ? x : y x
+    BRZ_SUM = 129,     // x + a (old dst - zero_point)
+    BRZ_STORE = 130,   // writes x to the operand, as a further output
+    BRZ_DROPOUT = 131, // 0 with probability y, else x / (1 - y); at most one in a chain
 } brz_algorithm;
 
 // One step, computed in f32. Its operand is passed as BRZ_POST_OP(i), i counting every step.
@@ -236,6 +238,10 @@ typedef struct brz_post_op {
     uint32_t unused;
     const brz_tensor *operand;   // dst's dims, or 1 to broadcast; missing leading dims count as 1
     const brz_tensor *condition; // BRZ_SELECT: likewise; passed as BRZ_POST_OP_CONDITION(i)
+    // BRZ_DROPOUT: like its operand, the seed and the optional offset are one value each, on the
+    // host or the device. Both are s64; an s32 seed selects oneDNN's older sequence. The optional
+    // mask is a u8 output with dst's dims, 1 where x is kept.
+    const brz_tensor *seed, *offset, *mask;
 } brz_post_op;
 
 typedef struct brz_post_ops {
@@ -248,19 +254,25 @@ typedef struct brz_post_ops {
                     sizeof(brz_post_op)})
 
 static inline brz_post_op brz_eltwise(brz_algorithm algorithm, float alpha, float beta) {
-    brz_post_op step = {(uint32_t)algorithm, 0, alpha, beta, 0, 0, NULL, NULL};
+    brz_post_op step = {(uint32_t)algorithm, 0, alpha, beta, 0, 0, NULL, NULL, NULL, NULL, NULL};
     return step;
 }
 static inline brz_post_op brz_binary(brz_algorithm algorithm, const brz_tensor *operand) {
-    brz_post_op step = {(uint32_t)algorithm, 0, 0, 0, 0, 0, operand, NULL};
+    brz_post_op step = {(uint32_t)algorithm, 0, 0, 0, 0, 0, operand, NULL, NULL, NULL, NULL};
     return step;
 }
 static inline brz_post_op brz_select(const brz_tensor *condition, const brz_tensor *otherwise) {
-    brz_post_op step = {BRZ_SELECT, 0, 0, 0, 0, 0, otherwise, condition};
+    brz_post_op step = {BRZ_SELECT, 0, 0, 0, 0, 0, otherwise, condition, NULL, NULL, NULL};
     return step;
 }
 static inline brz_post_op brz_sum_as(float scale, int32_t zero_point, brz_dtype dtype) {
-    brz_post_op step = {BRZ_SUM, (uint32_t)dtype, scale, 0, zero_point, 0, NULL, NULL};
+    brz_post_op step = {BRZ_SUM, (uint32_t)dtype, scale, 0, zero_point, 0, NULL, NULL, NULL, NULL,
+                        NULL};
+    return step;
+}
+static inline brz_post_op brz_dropout(const brz_tensor *probability, const brz_tensor *seed,
+                                      const brz_tensor *offset, const brz_tensor *mask) {
+    brz_post_op step = {BRZ_DROPOUT, 0, 0, 0, 0, 0, probability, NULL, seed, offset, mask};
     return step;
 }
 // clang-format off
@@ -352,6 +364,9 @@ enum {
     BRZ_SCALE = 11,     // a norm's gamma
     BRZ_SHIFT = 12,     // and its beta
     BRZ_WORKSPACE = 13, // what a forward pass leaves for its backward pass
+    BRZ_DROPOUT_SEED = 32,
+    BRZ_DROPOUT_OFFSET = 33,
+    BRZ_DROPOUT_MASK = 34,
     BRZ_DST1 = 4 | 1 << 8,
 };
 #define BRZ_SRC_AT(i) (1 | (brz_slot)(i) << 8)

@@ -11,6 +11,7 @@ static const struct {
     [BRZ_SELECT] = {"select", 0},
     [BRZ_SUM] = {"sum", 2},
     [BRZ_STORE] = {"store", 0},
+    [BRZ_DROPOUT] = {"dropout", 0},
 };
 // clang-format on
 

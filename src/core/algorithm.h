@@ -43,7 +43,7 @@
     X(NE, ne, 0)                                                                                   \
     X(PRELU, prelu, 0)
 
-enum { BRZ_ALGORITHM_END = BRZ_STORE + 1 };
+enum { BRZ_ALGORITHM_END = BRZ_DROPOUT + 1 };
 
 const char *brz_algorithm_name(uint32_t algorithm);    // as benchdnn spells it; NULL if unknown
 int brz_algorithm_parameters(brz_algorithm algorithm); // how many of alpha and beta it reads

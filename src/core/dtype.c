@@ -11,12 +11,12 @@ static const struct {
     [BRZ_F64] = {"f64", 64},        [BRZ_S32] = {"s32", 32},        [BRZ_S8] = {"s8", 8},
     [BRZ_U8] = {"u8", 8},           [BRZ_S4] = {"s4", 4},           [BRZ_U4] = {"u4", 4},
     [BRZ_F8_E5M2] = {"f8_e5m2", 8}, [BRZ_F8_E4M3] = {"f8_e4m3", 8}, [BRZ_F4_E2M1] = {"f4_e2m1", 4},
-    [BRZ_E8M0] = {"e8m0", 8},
+    [BRZ_E8M0] = {"e8m0", 8},       [BRZ_S64] = {"s64", 64},
 };
 
 const char *brz_dtype_name(brz_dtype dtype) { return dtypes[dtype].name; }
 int brz_dtype_bits(brz_dtype dtype) { return dtypes[dtype].bits; }
-bool brz_dtype_is_implemented(brz_dtype dtype) { return dtype != BRZ_F64; }
+bool brz_dtype_is_implemented(brz_dtype dtype) { return dtypes[dtype].bits <= 32; }
 
 static float from_f16(uint16_t bits) {
     const int exponent = bits >> 10 & 31, fraction = bits & 1023;

@@ -36,6 +36,13 @@ typedef struct brz_step_job {
     bool is_coarse; // the result is about to be rounded to 16 bits
 } brz_step_job;
 
+// What decides which elements dropout keeps.
+typedef struct brz_lottery {
+    uint32_t words[4];  // the seed, then the offset
+    uint32_t threshold; // the least draw that is kept
+    bool is_legacy;
+} brz_lottery;
+
 // c = earlier + a b, for one strip and one panel. Rows of c have room for whole BRZ_MAX_LANES.
 typedef struct brz_product {
     const char *a, *b;
@@ -74,6 +81,8 @@ typedef struct brz_cpu_kernels {
     // For 4-bit types. The patch starts `first` elements after `at`, and its steps count elements.
     void (*move_nibbles)(const brz_patch *patch, int64_t first, bool writes, brz_rows floats);
     void (*step)(brz_algorithm algorithm, const brz_step_job *job);
+    // Sets kept[i] to 1 or 0, for the element at position first + i step.
+    void (*draw)(const brz_lottery *lottery, int64_t first, int64_t step, int count, float *kept);
     void (*multiply[BRZ_PRODUCT_FORMS])(const brz_product *product);
     // Makes a panel of paired rows from rows of bf16, or in place from a panel of them as floats.
     void (*pair_rows)(const brz_patch *from, float *panel);

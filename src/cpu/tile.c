@@ -1,5 +1,6 @@
 #include "cpu/tile.h"
 
+#include <math.h>
 #include <stdalign.h>
 #include <string.h>
 
@@ -147,6 +148,53 @@ static brz_rows dequantise(const brz_tile *tile, const brz_chain *chain, int vie
     return out;
 }
 
+static void draw_tile(const brz_tile *tile, const brz_view *positions, const brz_lottery *lottery,
+                      float *kept) {
+    const brz_run_of_axis across = brz_view_run(positions, tile->col_axis);
+    brz_tile part = *tile;
+    for (int row = 0; row < tile->rows; row++) {
+        part.at[tile->row_axis] = tile->at[tile->row_axis] + row;
+        for (int col = 0; col < tile->cols; col += part.cols, kept += part.cols) {
+            part.at[tile->col_axis] = tile->at[tile->col_axis] + col;
+            part.cols = within_run(across, part.at[tile->col_axis], tile->cols - col);
+            tile->kernels->draw(lottery, positions->place.offset + tile_offset(&part, positions),
+                                across.step, part.cols, kept);
+        }
+    }
+}
+
+static void drop(const brz_tile *tile, const brz_chain *chain, const brz_step *step,
+                 brz_rows values, brz_rows out) {
+    const brz_dropout_views *views = &step->dropout;
+    brz_lottery lottery = {.is_legacy = !views->words[1]};
+    for (int i = 0; i < BRZ_COUNT(views->words); i++)
+        if (views->words[i])
+            memcpy(&lottery.words[i],
+                   brz_place_address(chain->views[views->words[i]].place, tile->args),
+                   sizeof *lottery.words);
+    const float given =
+        *(const float *)brz_place_address(chain->views[step->operand].place, tile->args);
+    const float probability = given > 0 && given < 1 ? given : 0;
+    lottery.threshold = (uint32_t)ceilf(probability * 0x1p32f);
+
+    static float zeros[BRZ_TILE_FLOATS];
+    alignas(BRZ_LINE) float buffer[BRZ_TILE_FLOATS];
+    const brz_rows none = {zeros, 0}, kept = given >= 1 ? none : (brz_rows){buffer, tile->cols};
+    if (kept.at == buffer) draw_tile(tile, &chain->views[views->positions], &lottery, buffer);
+    if (views->mask) brz_tile_write(tile, &chain->views[views->mask], kept);
+    brz_step_job job = {.out = out,
+                        .x = values,
+                        .y = none,
+                        .condition = kept,
+                        .rows = tile->rows,
+                        .cols = tile->cols,
+                        .alpha = 1 / (1 - probability),
+                        .beta = -0.0f};
+    tile->kernels->step(BRZ_LINEAR, &job);
+    job.x = out;
+    tile->kernels->step(BRZ_SELECT, &job);
+}
+
 void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows values, brz_rows room) {
     alignas(BRZ_LINE) float operand[BRZ_TILE_FLOATS], condition[BRZ_TILE_FLOATS];
     const brz_view *views = chain->views;
@@ -154,6 +202,11 @@ void brz_tile_finish(const brz_tile *tile, const brz_chain *chain, brz_rows valu
         const brz_step *step = &chain->steps[i];
         if (step->algorithm == BRZ_STORE) {
             brz_tile_write(tile, &views[step->operand], values);
+            continue;
+        }
+        if (step->algorithm == BRZ_DROPOUT) {
+            drop(tile, chain, step, values, room);
+            values = room;
             continue;
         }
         brz_step_job job = {.x = values,

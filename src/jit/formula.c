@@ -11,6 +11,7 @@ static const struct {
     [BRZ_POW] = {110, 10},      [BRZ_SOFT_RELU] = {24, 4}, [BRZ_SWISH] = {20, 4},
     [BRZ_MISH] = {32, 5},       [BRZ_GELU_ERF] = {14, 3},  [BRZ_GELU_TANH] = {22, 4},
     [BRZ_HARDSIGMOID] = {3, 0}, [BRZ_HARDSWISH] = {6, 1},  [BRZ_DIV] = {16, 4},
+    [BRZ_DROPOUT] = {32, 8},
 };
 
 static bool never_magnifies(const brz_step *step) {

@@ -37,17 +37,23 @@ static int widest_batch(const brz_chain *chain, const brz_site *site) {
     return batch;
 }
 
-static bool is_output(const brz_chain *chain, int view) {
-    for (int s = 0; s < chain->step_count; s++)
-        if (chain->steps[s].operand == view) return chain->steps[s].algorithm == BRZ_STORE;
-    return view == 0;
+// Whether a step fetches the view's value for each of its own.
+static bool is_fetched(const brz_chain *chain, int view) {
+    for (const brz_step *step = chain->steps; view && step < chain->steps + chain->step_count;
+         step++) {
+        if (step->operand == view)
+            return step->algorithm != BRZ_STORE && step->algorithm != BRZ_DROPOUT;
+        if (step->condition == view || step->scales == view || step->zero_points == view)
+            return true;
+    }
+    return false;
 }
 
 bool brz_is_column_operand(const brz_chain *chain, int index) {
     const brz_view *view = &chain->views[index];
     const int row = chain->space.rank - 2;
     return !view->on_host && !view->strides[row] && !brz_view_is_blocked(view, row) &&
-           !is_output(chain, index);
+           is_fetched(chain, index);
 }
 
 static int count_column_operands(const brz_chain *chain) {
@@ -64,7 +70,7 @@ static int find_tile_operand(const brz_chain *chain) {
         if (brz_dtype_bits(view->dtype) == brz_dtype_bits(chain->views[0].dtype) &&
             !view->block_count && view->strides[col] == 1 &&
             view->strides[col - 1] >= chain->space.dims[col] &&
-            brz_view_row_alignment(view, col) == 16 && !is_output(chain, v))
+            brz_view_row_alignment(view, col) == 16 && is_fetched(chain, v))
             return v;
     }
     return -1;

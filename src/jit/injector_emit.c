@@ -5,6 +5,8 @@
 #include "jit/formula.h"
 #include "jit/injector.h"
 
+extern const brz_source brz_source_dropout_cl;
+
 typedef struct emitter {
     brz_recipe *recipe;
     const brz_chain *chain;
@@ -77,10 +79,61 @@ static void emit_dequantise(const emitter *e, int view, const char *assignment) 
                   NULL);
 }
 
+static void emit_scalar_accessor(const emitter *e, int index) {
+    const name called = view_name(index);
+    brz_emit_view(e->recipe, called.chars, &e->chain->space, &e->chain->views[index]);
+    brz_emit_load(e->recipe, called.chars, &e->chain->space, &e->chain->views[index], 1);
+}
+
+// Emits brz_dropout(args, at, x, kept), for a batch.
+static void emit_dropout(const emitter *e, const brz_step *step) {
+    const brz_dropout_views *views = &step->dropout;
+    const brz_view *positions = &e->chain->views[views->positions];
+    const int width = e->injection->site.width;
+    const int sharing =
+        brz_view_run_width(positions, e->chain->space.rank - 1, (int)brz_lesser(width, 4));
+    emit_scalar_accessor(e, step->operand);
+    for (int i = 0; i < BRZ_COUNT(views->words); i++)
+        if (views->words[i]) emit_scalar_accessor(e, views->words[i]);
+    if (views->mask) emit_accessor(e, views->mask, true);
+    brz_emit_offset(e->recipe, "position", &e->chain->space, positions);
+    brz_pass_size(e->recipe, "first_position", positions->place.offset);
+
+    brz_text *code = &e->recipe->functions;
+    brz_text_put(code, brz_source_dropout_cl.text);
+    brz_text_printf(
+        code,
+        "BRZ_FN void brz_dropout(const brz_args *args, brz_coord at, float *x, float *kept) {\n"
+        "    float probability, words[4] = {0.0f};\n"
+        "    brz_load_%s(args, at, &probability);\n",
+        view_name(step->operand).chars);
+    for (int i = 0; i < BRZ_COUNT(views->words); i++)
+        if (views->words[i])
+            brz_text_printf(code, "    brz_load_%s(args, at, words + %d);\n",
+                            view_name(views->words[i]).chars, i);
+    brz_text_printf(code,
+                    "    const brz_lottery lottery = brz_lottery_of(probability, words);\n"
+                    "    BRZ_EACH(BATCH, %d) {\n"
+                    "        const brz_coord from = brz_moved(BRZ_RUN, 0, i %% BRZ_RUN_WIDTH);\n"
+                    "        const brz_index position = args->first_position + "
+                    "brz_offset_position(args, from);\n"
+                    "        brz_drop(lottery, %d, position, %d, x + i, kept + i);\n"
+                    "    }\n",
+                    sharing, !views->words[1], sharing);
+    if (views->mask)
+        brz_text_printf(code, "    BRZ_EACH_RUN brz_store_%s(args, BRZ_RUN, kept + i);\n",
+                        view_name(views->mask).chars);
+    brz_text_put(code, "}\n");
+}
+
 static void emit_step(const emitter *e, int index) {
     const brz_step *step = &e->chain->steps[index];
     if (step->algorithm == BRZ_STORE) {
         emit_store(e, step->operand);
+        return;
+    }
+    if (step->algorithm == BRZ_DROPOUT) {
+        brz_text_put(&e->recipe->functions, "    brz_dropout(args, at, x, y);\n");
         return;
     }
     if (step->operand >= 0) emit_fetch(e, step->operand, "y");
@@ -134,6 +187,10 @@ void brz_injector_emit(brz_plan *plan, brz_recipe *recipe, const brz_chain *chai
 
     if (injection->site.stores_dst) emit_accessor(&e, 0, true);
     for (const brz_step *step = chain->steps; step < chain->steps + chain->step_count; step++) {
+        if (step->algorithm == BRZ_DROPOUT) {
+            emit_dropout(&e, step);
+            continue;
+        }
         emit_accessor(&e, step->operand, step->algorithm == BRZ_STORE);
         emit_accessor(&e, step->condition, false);
         if (step->scales) emit_accessor(&e, step->scales, false);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ops/dropout.h"
 #include "ops/quantisation.h"
 #include "ops/variant.h"
 #include "plan/map.h"
@@ -101,6 +102,7 @@ void brz_lower_post_ops(const brz_operation *op, brz_chain *chain) {
         if (has_condition) condition = brz_lower_view(op, step->condition);
         brz_chain_append(chain, step->algorithm, step->alpha, step->beta,
                          has_operand ? &operand : NULL, has_condition ? &condition : NULL);
+        if (step->algorithm == BRZ_DROPOUT) brz_dropout_lower(op, chain);
     }
 }
 

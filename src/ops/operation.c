@@ -85,7 +85,9 @@ static brz_status check_types(const brz_operation *op) {
     for (int i = 0; i < op->operand_count; i++) {
         const brz_operand *operand = &op->operands[i];
         const brz_dtype dtype = operand->tensor.dtype;
-        if (!brz_dtype_is_implemented(dtype))
+        const bool is_counter =
+            operand->slot == BRZ_DROPOUT_SEED || operand->slot == BRZ_DROPOUT_OFFSET;
+        if (!brz_dtype_is_implemented(dtype) && !is_counter)
             return brz_fail(BRZ_UNSUPPORTED, "%s is %s, which is not supported", operand->name,
                             brz_dtype_name(dtype));
         if (operand->written && (packs ? i > 0 : brz_dtype_is_nibble(dtype)))

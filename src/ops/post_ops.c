@@ -1,7 +1,7 @@
 // Validation of post-op chains.
 #include <stdio.h>
 
-#include "ops/operation.h"
+#include "ops/dropout.h"
 
 #define FIRST_POST_OP_SIZE 40
 
@@ -36,6 +36,9 @@ static brz_status add_step(brz_operation *op, int i, const char *name, const brz
     if ((theirs->operand && !has_operand) || (theirs->condition && algorithm != BRZ_SELECT))
         return brz_fail(BRZ_INVALID, "%s is %s, which takes no %s", name,
                         brz_algorithm_name(algorithm), theirs->condition ? "condition" : "operand");
+    if ((theirs->seed || theirs->offset || theirs->mask) && algorithm != BRZ_DROPOUT)
+        return brz_fail(BRZ_INVALID, "%s is %s, which takes no seed, offset or mask", name,
+                        brz_algorithm_name(algorithm));
 
     brz_post_step *step = &op->steps[op->step_count++];
     *step = (brz_post_step){.algorithm = algorithm,
@@ -55,7 +58,7 @@ static brz_status add_step(brz_operation *op, int i, const char *name, const brz
     if (algorithm == BRZ_SELECT)
         BRZ_TRY(add_operand(op, BRZ_POST_OP_CONDITION(i), name, "condition", theirs->condition,
                             BRZ_BROADCASTS, &step->condition));
-    return BRZ_OK;
+    return algorithm == BRZ_DROPOUT ? brz_dropout_import(op, name, theirs) : BRZ_OK;
 }
 
 brz_status brz_operation_add_post_ops(brz_operation *op, brz_post_ops post_ops) {

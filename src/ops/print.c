@@ -1,5 +1,6 @@
 #include "ops/print.h"
 
+#include "ops/dropout.h"
 #include "ops/quantisation.h"
 
 brz_tensor brz_print_tensor(const brz_operation *op, int operand) {
@@ -87,7 +88,9 @@ unsigned brz_dynamic_mask(const brz_operation *declared, int operand) {
 static void print_operands(brz_text *text, const brz_operation *op, const brz_post_step *step) {
     const brz_tensor operand = brz_print_tensor(op, step->operand);
     const char *dtype = brz_dtype_name(operand.dtype);
-    if (step->algorithm == BRZ_PRELU) {
+    if (step->algorithm == BRZ_DROPOUT) {
+        brz_dropout_print(op, text);
+    } else if (step->algorithm == BRZ_PRELU) {
         brz_print_mask(text, ":", &operand);
         brz_text_printf(text, ":%s", dtype);
         brz_print_tag(text, ":", &operand);

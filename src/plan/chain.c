@@ -85,7 +85,7 @@ void brz_chain_copy(brz_chain *to, const brz_chain *from) {
     memcpy(to->views, from->views, (size_t)from->view_count * sizeof(brz_view));
 }
 
-static int add_view(brz_chain *chain, const brz_view *view) {
+int brz_chain_add_view(brz_chain *chain, const brz_view *view) {
     if (!view) return -1;
     chain->views[chain->view_count] = *view;
     return chain->view_count++;
@@ -95,13 +95,13 @@ void brz_chain_append(brz_chain *chain, brz_algorithm algorithm, float alpha, fl
                       const brz_view *operand, const brz_view *condition) {
     brz_step *step = &chain->steps[chain->step_count++];
     *step = (brz_step){.algorithm = algorithm, .alpha = alpha, .beta = beta};
-    step->operand = add_view(chain, operand);
-    step->condition = add_view(chain, condition);
+    step->operand = brz_chain_add_view(chain, operand);
+    step->condition = brz_chain_add_view(chain, condition);
 }
 
 void brz_chain_quantise_operand(brz_chain *chain, const brz_view *scales,
                                 const brz_view *zero_points) {
     brz_step *step = &chain->steps[chain->step_count - 1];
-    if (scales) step->scales = add_view(chain, scales);
-    if (zero_points) step->zero_points = add_view(chain, zero_points);
+    if (scales) step->scales = brz_chain_add_view(chain, scales);
+    if (zero_points) step->zero_points = brz_chain_add_view(chain, zero_points);
 }

@@ -42,11 +42,19 @@ typedef struct brz_space {
     int64_t dims[BRZ_MAX_RANK];
 } brz_space;
 
+// Indices of views, or 0 for those that are absent.
+typedef struct brz_dropout_views {
+    int positions; // never read: its byte offsets number the elements
+    int words[4];  // the bits of the seed and the offset, low word first, carried by f32
+    int mask;
+} brz_dropout_views;
+
 typedef struct brz_step {
     brz_algorithm algorithm;
     float alpha, beta;       // BRZ_SUM: scale and zero point
     int operand, condition;  // indices of views, or -1. BRZ_SUM's operand is a view of dst
     int scales, zero_points; // the operand's: indices of views, or 0
+    brz_dropout_views dropout;
 } brz_step;
 
 // Large: only the first `step_count` steps and `view_count` views are ever initialised or copied.
@@ -73,6 +81,8 @@ brz_view brz_view_dense(brz_place place, brz_dtype dtype, const brz_space *space
 
 void brz_chain_init(brz_chain *chain, const brz_space *space, const brz_view *dst);
 void brz_chain_copy(brz_chain *to, const brz_chain *from);
+// Returns its index, or -1 for NULL.
+int brz_chain_add_view(brz_chain *chain, const brz_view *view);
 // `operand` and `condition` may be NULL.
 void brz_chain_append(brz_chain *chain, brz_algorithm algorithm, float alpha, float beta,
                       const brz_view *operand, const brz_view *condition);

@@ -16,7 +16,6 @@ UNIMPLEMENTED = [
     "--matmul --dt=u8:s8:s32 4x4:4x4",
     "--matmul --encoding=csr+0.9:: 4x4:4x4",
     "--eltwise --dir=BWD_D 4",
-    "--eltwise --attr-dropout=0.5 4",
 ]
 SKIPPED = [
     "--matmul --runtime_dims_masks=1:0 4x4:4x4",

@@ -8,8 +8,16 @@ typedef struct step_spec {
     tensor_spec operand, condition;
 } step_spec;
 
+typedef struct dropout_spec {
+    bool is_present, has_mask, on_host;
+    float probability;
+    int64_t seed, offset; // an offset of 0 means an s32 seed
+    tensor_spec mask;
+} dropout_spec;
+
 typedef struct chain_spec {
     int count;
+    dropout_spec dropout; // of its BRZ_DROPOUT step
     bool has_depthwise, has_grouped;
     step_spec steps[BRZ_MAX_POST_OPS];
 } chain_spec;
@@ -33,7 +41,8 @@ typedef struct attributes {
     chain_spec post_ops;
     brz_math math;
     factor_list scales, zero_points;
-    bool reductions, dropout, stochastic_rounding, narrow_accumulation;
+    dropout_spec dropout;
+    bool reductions, stochastic_rounding, narrow_accumulation;
     bool ignored;
 } attributes;
 
@@ -45,6 +54,7 @@ typedef struct eltwise_algorithm {
 brz_status parse_eltwise_algorithm(const char *text, void *value); // eltwise_algorithm
 brz_status parse_binary_algorithm(const char *text, void *value);  // brz_algorithm
 brz_status parse_post_ops(const char *text, void *value);          // chain_spec
+brz_status parse_dropout(const char *text, void *value);           // dropout_spec
 brz_status parse_scales(const char *text, void *value);            // factor_list
 brz_status parse_zero_points(const char *text, void *value);       // factor_list
 

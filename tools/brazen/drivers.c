@@ -54,7 +54,7 @@ static const option attribute_options[] = {
     {"attr-scales", "", parse_scales, 1, {AT(scales)}},
     {"attr-zero-points", "", parse_zero_points, 1, {AT(zero_points)}},
     {"attr-precomputed-reductions", "", parse_presence, 1, {AT(reductions)}},
-    {"attr-dropout", "", parse_presence, 1, {AT(dropout)}},
+    {"attr-dropout", "", parse_dropout, 1, {AT(dropout)}},
     {"attr-rounding-mode", "", parse_presence, 1, {AT(stochastic_rounding)}},
     {"attr-acc-mode", "strict", parse_accumulation, 1, {AT(narrow_accumulation)}},
     {"attr-deterministic", "false", parse_bool, 1, {AT(ignored)}},

@@ -106,6 +106,10 @@ static brz_status parse_step(const char *text, chain_spec *chain) {
     if (brz_is_eltwise(step->op.algorithm)) return parse_eltwise_step(text, step);
     switch (step->op.algorithm) {
     case 0: return expected("a post-op such as relu, add:f32, sum, prelu or store:f32", name);
+    case BRZ_DROPOUT:
+        if (chain->dropout.is_present || !*parts.at[1])
+            return expected("one dropout, with a probability", text);
+        return parse_dropout(strchr(text, ':') + 1, &chain->dropout);
     case BRZ_SUM: return parse_sum(text, step);
     case BRZ_PRELU: return parse_prelu(text, step);
     case BRZ_SELECT: return parse_select(text, step);
@@ -116,7 +120,7 @@ static brz_status parse_step(const char *text, chain_spec *chain) {
 brz_status parse_post_ops(const char *text, void *value) {
     chain_spec *chain = value;
     chain->count = 0;
-    chain->has_depthwise = chain->has_grouped = false;
+    chain->has_depthwise = chain->has_grouped = chain->dropout.is_present = false;
     if (!*text) return BRZ_OK;
     fields steps;
     BRZ_TRY(split(text, '+', 1, BRZ_MAX_POST_OPS, "at most 32 post-ops", &steps));

@@ -35,7 +35,8 @@ const brz_tensor *problem_add(problem *p, brz_slot slot, role use, const char *n
         problem_judge(p, VERDICT_MALFORMED, "%s: %s", name, brz_last_error());
     if (o->dynamic && o->actual.layout == BRZ_ANY)
         problem_judge(p, VERDICT_SKIPPED, "%s has run-time dims but no layout", name);
-    if (!brz_dtype_is_implemented(spec->dtype))
+    if (!brz_dtype_is_implemented(spec->dtype) && slot != BRZ_DROPOUT_SEED &&
+        slot != BRZ_DROPOUT_OFFSET)
         problem_judge(p, VERDICT_UNIMPLEMENTED, "the type %s", brz_dtype_name(spec->dtype));
     o->declared = with_dynamic_dims(&o->actual, o->dynamic);
     return &o->declared;
@@ -62,7 +63,7 @@ const brz_tensor *problem_add_masked(problem *p, brz_slot slot, role use, const 
 }
 
 static void add_step(problem *p, const step_spec *spec) {
-    const int i = p->step_count++;
+    const uint8_t i = (uint8_t)p->step_count++;
     brz_post_op *step = &p->steps[i];
     *step = spec->op;
     if (step->algorithm < BRZ_ADD || step->algorithm == BRZ_SUM) return;
@@ -78,13 +79,29 @@ static void add_step(problem *p, const step_spec *spec) {
         problem_add_masked(p, BRZ_POST_OP_CONDITION(i), ROLE_CONDITION, name, &spec->condition);
 }
 
+static void add_steps(problem *p, const attributes *given) {
+    const chain_spec *chain = &given->post_ops;
+    if (given->dropout.is_present && chain->dropout.is_present)
+        problem_judge(p, VERDICT_SKIPPED, "a chain can have one dropout");
+    if (p->step_count + given->dropout.is_present + chain->count > BRZ_MAX_POST_OPS)
+        problem_judge(p, VERDICT_UNIMPLEMENTED, "attributes that take over %d post-ops",
+                      BRZ_MAX_POST_OPS);
+    else if (given->dropout.is_present)
+        problem_add_dropout(p, &given->dropout);
+    for (int i = 0; i < chain->count && p->step_count < BRZ_MAX_POST_OPS; i++) {
+        if (chain->steps[i].op.algorithm == BRZ_DROPOUT)
+            problem_add_dropout(p, &chain->dropout);
+        else
+            add_step(p, &chain->steps[i]);
+    }
+}
+
 brz_post_ops problem_add_attributes(problem *p, const attributes *given) {
     const struct {
         bool present;
         const char *name;
     } unimplemented[] = {
         {given->reductions, "precomputed reductions"},
-        {given->dropout, "dropout"},
         {given->stochastic_rounding, "stochastic rounding"},
         {given->narrow_accumulation, "a forced accumulation type"},
         {given->post_ops.has_grouped, "grouped operands"},
@@ -95,11 +112,7 @@ brz_post_ops problem_add_attributes(problem *p, const attributes *given) {
     if (given->post_ops.has_depthwise)
         problem_judge(p, VERDICT_SKIPPED, "the depthwise post-op is left out");
     problem_add_quantisation(p, given);
-    if (p->step_count + given->post_ops.count > BRZ_MAX_POST_OPS)
-        problem_judge(p, VERDICT_UNIMPLEMENTED, "attributes that take over %d post-ops",
-                      BRZ_MAX_POST_OPS);
-    else
-        for (int i = 0; i < given->post_ops.count; i++) add_step(p, &given->post_ops.steps[i]);
+    add_steps(p, given);
     return (brz_post_ops){p->steps, (uint32_t)p->step_count, sizeof(brz_post_op)};
 }
 

@@ -72,8 +72,9 @@ const brz_tensor *problem_add_masked(problem *p, brz_slot slot, role use, const 
                                      const tensor_spec *spec);
 // Adds the tensors of the post-ops, scales and zero points, and judges the other attributes.
 brz_post_ops problem_add_attributes(problem *p, const attributes *given);
-// A part of that, which may start the chain with a step.
+// Parts of that. The first may start the chain with a step.
 void problem_add_quantisation(problem *p, const attributes *given);
+void problem_add_dropout(problem *p, const dropout_spec *spec);
 // Gives dst src's layout, or skips a problem in which the two cannot share memory.
 void problem_set_in_place(problem *p);
 // `desc` starts with its size.

@@ -123,8 +123,8 @@ static void add_list(problem *p, const factor_list *list, bool are_scales) {
 void problem_add_quantisation(problem *p, const attributes *given) {
     if (p->operand_count + given->scales.count + given->zero_points.count +
             2 * given->post_ops.count >
-        MAX_OPERANDS - 4) {
-        problem_judge(p, VERDICT_UNIMPLEMENTED, "more than %d tensors", MAX_OPERANDS - 4);
+        MAX_OPERANDS - 8) {
+        problem_judge(p, VERDICT_UNIMPLEMENTED, "more than %d tensors", MAX_OPERANDS - 8);
         return;
     }
     add_list(p, &given->scales, true);

@@ -21,7 +21,10 @@ typedef struct rig {
     int64_t copies, turn;
     char *memory[MAX_OPERANDS];
     size_t shifts[MAX_OPERANDS], pitches[MAX_OPERANDS];
-    float host_scalars[MAX_OPERANDS];
+    union {
+        float f32;
+        int64_t s64;
+    } host_scalars[MAX_OPERANDS];
 } rig;
 
 static brz_status size_operands(rig *r, int64_t misalign, double *traffic) {

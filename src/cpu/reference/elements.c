@@ -23,6 +23,7 @@ static const format formats[] = {
     [BRZ_F8_E4M3] = {8, 3, -6, -448, 448},
     [BRZ_F4_E2M1] = {4, 1, 0, -6, 6},
     [BRZ_E8M0] = {8, 0, -127, 0x1p-127, 0x1p127},
+    [BRZ_S64] = {64, 0, 0, -0x1p63, 0x1p63 - 1024},
 };
 
 int ref_bits(brz_dtype dtype) { return formats[dtype].bits; }
@@ -30,7 +31,9 @@ int ref_bytes(brz_dtype dtype) { return (formats[dtype].bits + 7) / 8; }
 double ref_lowest(brz_dtype dtype) { return formats[dtype].lowest; }
 double ref_highest(brz_dtype dtype) { return formats[dtype].highest; }
 
-bool ref_is_integer(brz_dtype dtype) { return dtype >= BRZ_S32 && dtype <= BRZ_U4; }
+bool ref_is_integer(brz_dtype dtype) {
+    return formats[dtype].fraction_bits == 0 && dtype != BRZ_E8M0;
+}
 
 // These two do what ilogb and ldexp do, quickly enough to fill gigabytes.
 static int exponent_of(double x) {
@@ -125,6 +128,7 @@ void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint32_t bits) 
 }
 
 double ref_load(brz_dtype dtype, const void *data, int64_t offset) {
+    if (dtype == BRZ_S64) return (double)((const int64_t *)data)[offset];
     const uint32_t bits = ref_load_bits(dtype, data, offset);
     if (dtype == BRZ_F32 || dtype == BRZ_BF16)
         return (word){.bits = dtype == BRZ_F32 ? bits : bits << 16}.value;
@@ -141,7 +145,11 @@ static uint32_t encode(brz_dtype dtype, double x) {
 }
 
 void ref_store(brz_dtype dtype, void *data, int64_t offset, double x) {
-    ref_store_bits(dtype, data, offset, encode(dtype, ref_round(dtype, x, REF_NEAREST_EVEN)));
+    x = ref_round(dtype, x, REF_NEAREST_EVEN);
+    if (dtype == BRZ_S64)
+        ((int64_t *)data)[offset] = (int64_t)x;
+    else
+        ref_store_bits(dtype, data, offset, encode(dtype, x));
 }
 
 int64_t ref_padded_dim(const brz_tensor *tensor, int dim) {

@@ -36,6 +36,10 @@ const ref_argument *ref_argument_in(const ref_problem *problem, brz_slot slot);
 ref_range ref_binary(brz_algorithm algorithm, ref_range x, const ref_argument *operand,
                      const ref_argument *condition, const int64_t *index);
 
+// For a problem with a BRZ_DROPOUT step.
+bool ref_dropout_keeps(const ref_problem *problem, const int64_t *index);
+ref_range ref_dropout(const ref_problem *problem, ref_range x, const int64_t *index);
+
 // Each sets `value`, `post_ops` and what else it needs; false if memory runs out.
 bool ref_prepare_matmul(ref_problem *problem);
 bool ref_prepare_eltwise(ref_problem *problem);

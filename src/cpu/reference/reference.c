@@ -64,6 +64,8 @@ void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *o
             outputs[++stores] = ref_stored(x, step->operand->tensor->dtype);
         else if (op->algorithm == BRZ_SUM)
             x = sum_step(op, x, problem->dst, index);
+        else if (op->algorithm == BRZ_DROPOUT)
+            x = ref_dropout(problem, x, index);
         else if (step->operand)
             x = ref_binary(op->algorithm, x, step->operand, step->condition, index);
         else
@@ -76,6 +78,7 @@ void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *o
 }
 
 ref_range ref_evaluate_side(const ref_problem *problem, brz_slot slot, const int64_t *index) {
+    if (slot == BRZ_DROPOUT_MASK) return ref_exactly(ref_dropout_keeps(problem, index));
     const brz_dtype dtype = ref_argument_in(problem, slot)->tensor->dtype;
     return ref_stored(ref_in_f32(problem->side_value(problem, slot, index)), dtype);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/simd/convert.h"
+#include "cpu/simd/lottery.h"
 #include "cpu/simd/multiply.h"
 #include "cpu/simd/steps.h"
 
@@ -11,6 +12,7 @@ const brz_cpu_kernels FOR_THIS_ISA(brz_kernels) = {
     .write = write_patch,
     .move_nibbles = move_nibble_patch,
     .step = run_step,
+    .draw = draw,
     .multiply[BRZ_ROWS_F32] = rows_f32,
     .multiply[BRZ_ROWS_F16] = rows_f16,
     .multiply[BRZ_ROWS_BF16] = rows_bf16,

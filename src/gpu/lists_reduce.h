@@ -4,3 +4,5 @@
 #include "plan/dispatch.h"
 
 extern const brz_impl *const brz_gpu_reductions[];
+extern const brz_impl *const brz_gpu_norm_coefficients[];
+extern const brz_impl *const brz_gpu_affines[];

@@ -1,3 +1,13 @@
-#include "ops/operation.h"
+#include "ops/channel_norm.h"
 
-const brz_operation_kind brz_batch_norm_kind = {.name = "batch_norm"};
+const brz_operation_kind brz_batch_norm_kind = {.name = "bnorm",
+                                                .describe = brz_channel_norm_describe,
+                                                .check = brz_channel_norm_check,
+                                                .choose_layouts = brz_channel_norm_choose_layouts,
+                                                .lower = brz_channel_norm_lower,
+                                                .print = brz_channel_norm_print};
+
+brz_status brz_batch_norm_create(brz_device *device, const brz_channel_norm_desc *desc,
+                                 brz_primitive **primitive) {
+    return brz_create_kind(device, desc, BRZ_KIND_BATCH_NORM, primitive);
+}

@@ -1,6 +1,5 @@
-#include "cpu/reference/problem.h"
+#include "cpu/reference/channel_norm.h"
 
 bool ref_prepare_batch_norm(ref_problem *problem) {
-    (void)problem;
-    return false;
+    return ref_prepare_channel_norm(problem, false);
 }

@@ -1,3 +1,0 @@
-#include "driver.h"
-
-const driver bnorm_driver = {.name = "bnorm"};

@@ -1,3 +1,0 @@
-#include "driver.h"
-
-const driver gnorm_driver = {.name = "gnorm"};

@@ -32,6 +32,48 @@ void brz_axes_select(const brz_axes *axes, int rank, const int *from) {
     for (int v = 0; v < axes->view_count; v++) select_in_view(axes->views[v], rank, from);
 }
 
+// The least size above `after` at which some view's blocks along the axis end, or else its dim.
+static int64_t next_edge(const brz_axes *axes, int axis, int64_t after) {
+    int64_t least = axes->space->dims[axis];
+    for (int v = 0; v < axes->view_count; v++) {
+        const brz_view *view = axes->views[v];
+        int64_t edge = 1;
+        for (int b = view->block_count - 1; b >= 0; b--) {
+            if (view->blocks[b].dim == axis) edge *= view->blocks[b].size;
+            if (edge > after) least = brz_lesser(least, edge);
+        }
+    }
+    return least;
+}
+
+static void drop_blocks(brz_view *view, int axis) {
+    bool any_left = false;
+    for (brz_block *block = view->blocks; block < view->blocks + view->block_count; block++) {
+        if (block->dim == axis) block->dim = BRZ_NO_AXIS;
+        any_left |= block->dim != BRZ_NO_AXIS;
+    }
+    if (!any_left) view->block_count = 0;
+}
+
+void brz_axes_unblock(const brz_axes *axes, int axis) {
+    brz_space *space = axes->space;
+    const int64_t size = space->dims[axis];
+    int64_t edges[BRZ_MAX_RANK + 1] = {1};
+    int cuts = 0;
+    for (int64_t edge; (edge = next_edge(axes, axis, edges[cuts])) < size; edges[++cuts] = edge)
+        if (edge % edges[cuts] || size % edge || space->rank + cuts == BRZ_MAX_RANK) return;
+
+    for (int v = 0; v < axes->view_count; v++) {
+        brz_view *view = axes->views[v];
+        for (int cut = 0; cut < cuts; cut++)
+            view->strides[space->rank + cut] = brz_view_axis_offset(view, axis, edges[cut]);
+        view->strides[axis] = brz_view_axis_offset(view, axis, edges[cuts]);
+        drop_blocks(view, axis);
+    }
+    for (int cut = 0; cut < cuts; cut++) space->dims[space->rank++] = edges[cut + 1] / edges[cut];
+    space->dims[axis] = size / edges[cuts];
+}
+
 bool brz_axes_merge(const brz_axes *axes, int outer) {
     brz_space *space = axes->space;
     const int inner = outer + 1;

@@ -29,10 +29,9 @@ bool brz_view_is_blocked(const brz_view *view, int axis) {
 
 bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width) {
     if (width == 1) return true;
-    if (!view->block_count || view->grouped)
-        return view->strides[axis] == 1 && !brz_view_is_blocked(view, axis);
+    if (!brz_view_is_blocked(view, axis)) return view->strides[axis] == 1;
     const brz_block innermost = view->blocks[view->block_count - 1];
-    return innermost.dim == axis && innermost.size % width == 0;
+    return !view->grouped && innermost.dim == axis && innermost.size % width == 0;
 }
 
 static int row_alignment_in_bits(const brz_view *view, int axis) {

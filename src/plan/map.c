@@ -23,9 +23,21 @@ static void sort_axes(brz_map *problem, const brz_axes *axes) {
         if (order[axis] == kept) problem->origin_axis = axis;
 }
 
-static void simplify(brz_map *problem) {
+// A blocked layout is a plain one of higher rank, which the GPU's kernels can transpose. Groups
+// stay whole, since they would only shorten the rows.
+static void unblock(const brz_map *problem, const brz_axes *axes) {
+    for (int axis = axes->space->rank - 1; axis >= 0; axis--) {
+        bool stays = problem->origin && axis == problem->origin_axis;
+        for (int v = 0; v < axes->view_count; v++)
+            stays |= axes->views[v]->grouped && brz_view_is_blocked(axes->views[v], axis);
+        if (!stays) brz_axes_unblock(axes, axis);
+    }
+}
+
+static void simplify(brz_map *problem, bool on_cpu) {
     brz_axes axes;
     brz_axes_init(&axes, &problem->chain, problem->has_src ? &problem->src : NULL, NULL);
+    if (!on_cpu) unblock(problem, &axes);
     sort_axes(problem, &axes);
     for (int outer = axes.space->rank - 2; outer >= 0; outer--) {
         const int origin = problem->origin ? problem->origin_axis : BRZ_NO_AXIS;
@@ -40,8 +52,8 @@ static void simplify(brz_map *problem) {
 
 brz_status brz_plan_map(brz_plan *plan, brz_map *problem) {
     static const brz_impl *const cpu_maps[] = {&brz_cpu_map, NULL};
-    simplify(problem);
     const bool on_cpu = plan->device->hw.dialect == BRZ_DIALECT_NONE;
+    simplify(problem, on_cpu);
     return brz_dispatch(plan, "map", on_cpu ? cpu_maps : brz_gpu_maps, problem);
 }
 

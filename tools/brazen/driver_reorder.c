@@ -4,14 +4,14 @@ typedef struct settings {
     attributes attributes;
     tensor_spec src, dst;
     dim_mask dynamic;
-    bool compensates, crosses_engines;
+    bool compensates;
+    int crossing;
 } settings;
 
+enum { SAME_ENGINE, FROM_HOST, TO_HOST };
+
 static brz_status parse_cross_engine(const char *text, void *value) {
-    int position;
-    BRZ_TRY(parse_choice(text, "none, cpu2gpu, gpu2cpu", &position));
-    *(bool *)value = position > 0;
-    return BRZ_OK;
+    return parse_choice(text, "none, cpu2gpu, gpu2cpu", value);
 }
 
 #define AT(field) offsetof(settings, field)
@@ -23,7 +23,7 @@ static const option options[] = {
     {"strides", "", parse_strides, 2, {AT(src.strides), AT(dst.strides)}},
     {"runtime-dim-mask", "0", parse_mask, 1, {AT(dynamic)}},
     {"oflag", "", parse_presence, 1, {AT(compensates)}},
-    {"cross-engine", "none", parse_cross_engine, 1, {AT(crosses_engines)}},
+    {"cross-engine", "none", parse_cross_engine, 1, {AT(crossing)}},
     {0},
 };
 
@@ -49,11 +49,11 @@ static brz_status describe(const void *given, const char *text, problem *p) {
     BRZ_TRY(parse_shapes(text, 1, 1, "a problem such as 8x64x32", &dims));
     const char *rule = broken_rule(s);
     if (rule) problem_judge(p, VERDICT_SKIPPED, "%s", rule);
-    if (s->crosses_engines) problem_judge(p, VERDICT_UNIMPLEMENTED, "reorders between devices");
 
     brz_reorder_desc *desc = BRZ_REORDER(.src = NULL);
     desc->dst = problem_add(p, BRZ_DST, ROLE_OUTPUT, "dst", &s->dst, &dims, s->dynamic.bits);
     desc->src = problem_add(p, BRZ_SRC, ROLE_VALUES, "src", &s->src, &dims, s->dynamic.bits);
+    if (s->crossing != SAME_ENGINE) p->operands[s->crossing == FROM_HOST].memory = BRZ_MEMORY_HOST;
     desc->post_ops = problem_add_attributes(p, &s->attributes);
     problem_set_desc(p, desc);
     return BRZ_OK;

@@ -29,6 +29,7 @@ const brz_tensor *problem_add(problem *p, brz_slot slot, role use, const char *n
     operand *o = &p->operands[p->operand_count++];
     o->slot = slot;
     o->role = use;
+    o->memory = BRZ_MEMORY_DEVICE;
     o->dynamic = dynamic & ((1u << dims->rank) - 1);
     snprintf(o->name, sizeof o->name, "%s", name);
     if (layout_tensor(spec, dims, &o->actual))

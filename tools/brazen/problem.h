@@ -29,6 +29,7 @@ typedef struct operand {
     role role;
     char name[32];
     double low, high;
+    brz_memory_kind memory;
     uint32_t dynamic;    // the dims that are given at run time
     brz_tensor declared; // in the descriptor
     brz_tensor actual;   // with its sizes, and after problem_resolve with its layout

@@ -58,7 +58,7 @@ static brz_status place_operand(rig *r, int i) {
     const size_t pitch = r->pitches[i], total = pitch * (size_t)r->copies;
     if (total == 0) return BRZ_OK;
     void *memory;
-    BRZ_TRY(brz_alloc(r->device, BRZ_MEMORY_DEVICE, total, &memory));
+    BRZ_TRY(brz_alloc(r->device, o->memory, total, &memory));
     r->memory[i] = memory;
     char *host = calloc(pitch, 1);
     if (!host) return brz_out_of_memory();

@@ -30,12 +30,14 @@ typedef struct trial {
 // A wrong result, which brz_last_error() describes.
 #define wrong(...) brz_fail(BRZ_INVALID, __VA_ARGS__)
 
-static brz_status reserve(workbench *bench, int slot, size_t bytes) {
-    if (bench->guards && bytes <= bench->capacity[slot]) return BRZ_OK;
+static brz_status reserve(workbench *bench, int slot, brz_memory_kind kind, size_t bytes) {
+    if (bench->guards && kind == bench->kinds[slot] && bytes <= bench->capacity[slot])
+        return BRZ_OK;
     brz_free(bench->device, bench->memory[slot]);
     bench->memory[slot] = NULL;
     bench->capacity[slot] = 0;
-    BRZ_TRY(brz_alloc(bench->device, BRZ_MEMORY_DEVICE, bytes, &bench->memory[slot]));
+    BRZ_TRY(brz_alloc(bench->device, kind, bytes, &bench->memory[slot]));
+    bench->kinds[slot] = kind;
     bench->capacity[slot] = bytes;
     return BRZ_OK;
 }
@@ -51,7 +53,9 @@ static brz_status make_image(trial *t, int slot, const char *name, size_t bytes,
     im->after = malloc(im->total + 1);
     if (!im->before || !im->after) return brz_out_of_memory();
     memset(im->before, poison, im->total);
-    BRZ_TRY(reserve(t->bench, slot, im->total));
+    const brz_memory_kind kind =
+        slot == SCRATCH ? BRZ_MEMORY_DEVICE : t->problem->operands[slot].memory;
+    BRZ_TRY(reserve(t->bench, slot, kind, im->total));
     im->on_device = im->total ? t->bench->memory[slot] : NULL;
     t->pointers[slot] = im->on_device ? im->on_device + im->lead : NULL;
     return BRZ_OK;

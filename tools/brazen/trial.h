@@ -14,6 +14,7 @@ typedef struct workbench {
     bool broken;                    // the device has failed, and later cases would mean nothing
     void *memory[MAX_OPERANDS + 1]; // the last is scratch
     size_t capacity[MAX_OPERANDS + 1];
+    brz_memory_kind kinds[MAX_OPERANDS + 1];
 } workbench;
 
 // One configuration of a case.

@@ -35,6 +35,17 @@ BRZ_FN float bits_of(int type, const float *words, int i) {
     return brz_as_float(word >> i * bits % 32 & 0xffffffffu >> (32 - bits));
 }
 
+// The reverse of bits_of, for `width` elements.
+BRZ_FN void join_bits(int type, const float *x, int width, float *words) {
+    const int bits = 8 * brz_bytes(type);
+    words[0] = words[1] = words[2] = words[3] = 0.0f;
+    BRZ_UNROLL
+    for (int i = 0; i < width; i++) {
+        float *word = words + i * bits / 32;
+        *word = brz_as_float(brz_as_bits(*word) | brz_as_bits(x[i]) << i * bits % 32);
+    }
+}
+
 BRZ_FN float value_of(int type, const float *words, int i) {
     const int per_word = 32 / brz_bits(type);
     return brz_unpack(type, brz_as_bits(words[i / per_word]), i % per_word);

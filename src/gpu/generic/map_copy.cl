@@ -28,13 +28,8 @@ BRZ_FN void store_words(const brz_args *args, brz_coord at, int width, const flo
 
 BRZ_FN void store_run(const brz_args *args, brz_coord at, const float *x) {
     if (brz_run_is_inside(args, at, WIDTH)) {
-        const int bits = 8 * brz_bytes(DST_TYPE);
-        float words[4] = {0.0f, 0.0f, 0.0f, 0.0f};
-        BRZ_UNROLL
-        for (int i = 0; i < WIDTH; i++) {
-            float *word = words + i * bits / 32;
-            *word = brz_as_float(brz_as_bits(*word) | brz_as_bits(x[i]) << i * bits % 32);
-        }
+        float words[4];
+        join_bits(DST_TYPE, x, WIDTH, words);
         store_words(args, at, WIDTH, words);
         return;
     }

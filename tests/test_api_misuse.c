@@ -31,7 +31,7 @@ static void test_tensors(brz_device *device) {
         {COPY_FROM(NULL), BRZ_INVALID, "src is NULL"},
         {COPY_FROM(BRZ_TENSOR(0, 4, 4)), BRZ_INVALID, "src has dtype 0"},
         {COPY_FROM(BRZ_TENSOR(99, 4, 4)), BRZ_INVALID, "src has dtype 99"},
-        {COPY_FROM(BRZ_TENSOR(BRZ_F8_E4M3, 4, 4)), BRZ_UNSUPPORTED, "src is f8_e4m3"},
+        {COPY_FROM(BRZ_TENSOR(BRZ_F64, 4, 4)), BRZ_UNSUPPORTED, "src is f64"},
         {COPY_FROM(F32_WITH(.rank = 13)), BRZ_INVALID, "rank 13"},
         {COPY_FROM(F32_WITH(.layout = 7)), BRZ_INVALID, "layout 7"},
         {COPY_FROM(F32(4, -4)), BRZ_INVALID, "negative size, -4"},
@@ -172,10 +172,39 @@ static void test_runs(brz_device *device) {
     brz_stream_destroy(stream);
 }
 
+#define SCALED_BY(tensor) F32_WITH(BRZ_DIMS(4, 4), .scales = (tensor))
+#define ONE(type) BRZ_SCALAR(BRZ_##type)
+
+static void test_types(brz_device *device) {
+    const refusal rows[] = {
+        {COPY_FROM(SCALED_BY(F32(3))), BRZ_INVALID, "src's scales are 3, but each dim must divide"},
+        {COPY_FROM(SCALED_BY(F32(1, 4, 4))), BRZ_INVALID, "src's scales are 1x4x4"},
+        {COPY_FROM(SCALED_BY(F32(0))), BRZ_INVALID, "src's scales are 0"},
+        {COPY_FROM(SCALED_BY(F32(BRZ_DYNAMIC))), BRZ_INVALID, "src's scales are ?"},
+        {COPY_FROM(SCALED_BY(SCALED_BY(F32(4)))), BRZ_UNSUPPORTED, "src's scales has scales"},
+        {COPY_THEN(brz_add(SCALED_BY(F32(4)))), BRZ_UNSUPPORTED, "operand has scales"},
+        {BRZ_MATMUL(.src = SCALED_BY(F32(4)), .weights = F32(4, 4), .dst = F32(4, 4)),
+         BRZ_UNSUPPORTED, "src has scales"},
+        {BRZ_MATMUL(.src = F32(4, 4), .weights = F32(4, 4), .dst = BRZ_TENSOR(BRZ_S4, 4, 4)),
+         BRZ_UNSUPPORTED, "only a reorder writes 4-bit"},
+        {COPY_THEN(brz_store(BRZ_TENSOR(BRZ_U4, 4, 4))), BRZ_UNSUPPORTED, "only a reorder writes"},
+        {COPY_FROM(BRZ_TENSOR(BRZ_S64, 4, 4)), BRZ_UNSUPPORTED, "src is s64"},
+        {COPY_THEN(brz_dropout(F32(4), ONE(S64), NULL, NULL)), BRZ_INVALID, "one value of f32"},
+        {COPY_THEN(brz_dropout(ONE(F32), NULL, NULL, NULL)), BRZ_INVALID, "seed is NULL"},
+        {COPY_THEN(brz_dropout(ONE(F32), ONE(S32), ONE(S64), NULL)), BRZ_INVALID, "s64 beside"},
+        {COPY_THEN(brz_dropout(ONE(F32), ONE(S64), NULL, F32(4, 4))), BRZ_INVALID, "must be u8"},
+        {COPY_THEN(brz_dropout(ONE(F32), ONE(S64), NULL, NULL),
+                   brz_dropout(ONE(F32), ONE(S64), NULL, NULL)),
+         BRZ_INVALID, "second dropout"},
+    };
+    expect_refusals(device, rows, BRZ_COUNT(rows));
+}
+
 int main(void) {
     test_each_device_of("cpu", test_tensors);
     test_each_device_of("cpu", test_descriptors);
     test_each_device_of("cpu", test_post_ops);
+    test_each_device_of("cpu", test_types);
     test_each_device(test_runs);
     return test_finish();
 }

@@ -95,7 +95,25 @@ static void test_maps(brz_device *device) {
         BRZ_BINARY(.src = BRZ_SCALAR(BRZ_F32), .src1 = plane, .dst = plane, .algorithm = BRZ_DIV));
 }
 
+static void test_attributes(brz_device *device) {
+    const brz_tensor *scales = BRZ_TENSOR_WITH(BRZ_F16, BRZ_DIMS(3, 2), BRZ_STRIDES(1, 5));
+    round_trip(device, "groups, and scales of a lower rank",
+               BRZ_REORDER(.src = BRZ_TENSOR_WITH(BRZ_U4, BRZ_DIMS(2, 6, 8), .scales = scales,
+                                                  .zero_points = BRZ_SCALAR(BRZ_S32)),
+                           .dst = BRZ_TENSOR_WITH(BRZ_S8, BRZ_DIMS(2, 6, 8),
+                                                  .scales = BRZ_TENSOR(BRZ_F32, 8)),
+                           .post_ops = BRZ_POST_OPS(brz_relu())));
+    round_trip(
+        device, "dropout within a chain",
+        BRZ_REORDER(.src = BRZ_TENSOR(BRZ_F32, 6, 8), .dst = BRZ_TENSOR(BRZ_F32, 6, 8),
+                    .post_ops = BRZ_POST_OPS(
+                        brz_relu(),
+                        brz_dropout(BRZ_SCALAR(BRZ_F32), BRZ_SCALAR(BRZ_S64), NULL,
+                                    BRZ_TENSOR_WITH(BRZ_U8, BRZ_DIMS(6, 8), BRZ_STRIDES(9, 1))))));
+}
+
 int main(void) {
+    test_each_device_of("cpu", test_attributes);
     test_each_device_of("cpu", test_matmul);
     test_each_device_of("cpu", test_maps);
     return test_finish();

@@ -11,7 +11,8 @@ enum { DST, SRC };
 brz_status brz_unary_describe(brz_operation *op, const brz_tensor *src, const brz_tensor *dst,
                               brz_post_ops post_ops) {
     BRZ_TRY(brz_operation_add(op, BRZ_DST, "dst", dst, BRZ_WRITTEN));
-    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", src, BRZ_QUANTISED));
+    const bool is_map = op->kind == &brz_eltwise_kind || op->kind == &brz_reorder_kind;
+    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", src, is_map ? BRZ_QUANTISED : BRZ_READ));
     return brz_operation_add_post_ops(op, post_ops);
 }
 

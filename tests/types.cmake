@@ -1,0 +1,1 @@
+target_link_libraries(test_types PRIVATE brazen_reference)

@@ -32,15 +32,17 @@ static brz_status read_pairs(const char *text, const char *letters, const keyed_
     for (const char *at = text; *at && *at != 'n';) {
         char key[8] = "", *end;
         for (size_t i = 0; i + 1 < sizeof key && islower((unsigned char)*at); i++) key[i] = *at++;
-        if (!*key || !(isdigit((unsigned char)*at) || *at == '.'))
+        if (!*key || !(isdigit((unsigned char)*at) || *at == '.' || *at == '-'))
             return expected("keys and numbers, such as mb2ic16ih8", text);
         const keyed_extra place = find_key(key, letters, extras, problem);
         if (!place.key) return brz_fail(BRZ_INVALID, "this driver has no key %s: '%s'", key, text);
         if (place.number) {
             *place.number = strtof(at, &end);
+            if (end == at)
+                return brz_fail(BRZ_INVALID, "expected a number for %s in '%s'", key, text);
         } else {
             const int64_t count = strtoll(at, &end, 10);
-            if (*end == '.' || count == INT64_MAX)
+            if (!isdigit((unsigned char)*at) || *end == '.' || count == INT64_MAX)
                 return brz_fail(BRZ_INVALID, "expected a whole number for %s in '%s'", key, text);
             if (place.count) *place.count = count;
         }

@@ -43,6 +43,7 @@ test: all
 test-full: test
 	scripts/test-offline.sh $(BUILD)
 	scripts/test-oclgrind.sh $(BUILD)
+	scripts/test-torch.sh $(BUILD)
 	scripts/test-compute-sanitizer.sh $(BUILD)
 	BUILD=$(BUILD) scripts/test-backends.sh
 

@@ -3,7 +3,7 @@
 #
 # Usage: install-deps.sh {build | test | test-full | bench | lint | sanitize}...
 #
-# System packages come from apt, through sudo if need be. Python packages and oneDNN go into
+# System packages come from apt, through sudo if need be. Python and conda packages go into
 # build-deps/, where the Makefile finds them. What cannot be installed, or must not be because
 # BRAZEN_INSTALL=0, is listed; that is an error only when CI=true.
 set -euo pipefail
@@ -17,6 +17,7 @@ has_library() { PATH=$PATH:/sbin ldconfig -p | grep -F "$1"; }
 has_pocl() { grep -rs pocl "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}"; }
 has_sanitizers() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.asan*"; }
 has_onednn() { [[ -e ${ONEDNN_ROOT:-$deps/onednn}/include/oneapi/dnnl/dnnl.h ]]; }
+has_pytorch() { "${TORCH_PYTHON:-python3}" -c 'import torch' || [[ -x $deps/pytorch/bin/python ]]; }
 has_cuda_header() {
     [[ -e ${CUDA_HOME:-/usr/local/cuda}/include/$1 || -e $deps/python/nvidia/cu13/include/$1 ]]
 }
@@ -42,6 +43,7 @@ needs() {
         ;;
     test-full)
         needs test
+        echo "conda pytorch=*=cpu_generic* has_pytorch"
         echo "apt oclgrind has_command oclgrind"
         echo "apt libze-dev has_header level_zero/ze_api.h"
         echo "pip nvidia-cuda-nvrtc==13.0.88 has_nvrtc"
@@ -101,8 +103,13 @@ install_pip() {
         --target "$deps/python" "$@"
 }
 
+# Each package gets an environment of its own name.
 install_conda() {
-    micromamba create --quiet --yes --prefix "$deps/onednn" --override-channels -c conda-forge "$@"
+    local package
+    for package in "$@"; do
+        micromamba create --quiet --yes --prefix "$deps/${package%%=*}" --override-channels \
+            -c conda-forge "$package"
+    done
 }
 
 if [[ ${BRAZEN_INSTALL:-1} != 0 ]]; then

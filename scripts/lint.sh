@@ -19,7 +19,7 @@ tidiness() {
         else
             echo "not in this build, so not checked: $file" >&2
         fi
-    done | xargs -P "$jobs" -n 4 clang-tidy --quiet --config-file=.clang-tidy -p "$build" 2>&1 |
+    done | xargs -P "$jobs" -n 4 clang-tidy --quiet -p "$build" 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

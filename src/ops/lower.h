@@ -4,7 +4,7 @@
 #include "ops/operation.h"
 
 // An operand over dst's axes, matched from the last.
-brz_view brz_lower_view(const brz_operation *op, int operand);
+brz_view brz_lower_view(const brz_operation *op, int index);
 // An operand whose dim d lies along axes[d], or is held at 0 for BRZ_NO_AXIS. NULL: its own dims.
 brz_view brz_lower_view_on(const brz_operation *op, int operand, const int *axes);
 brz_space brz_lower_space(const brz_operation *op, int operand);

@@ -183,7 +183,7 @@ static void run_unit(const void *context, int worker, int64_t unit) {
              .job = {.form = p->form,
                      .backward = p->backward,
                      .volume = (float)brz_window_volume(p),
-                     .lowest = brz_window_lowest(p),
+                     .lowest = p->lowest,
                      .response = p->response}};
     // Columns change last, so that their lists last.
     static const int order[] = {BRZ_HEIGHT, BRZ_DEPTH, BRZ_CHANNEL, BRZ_BATCH, BRZ_WIDTH};

@@ -1,4 +1,6 @@
 // Max and average pooling, as a window.
+#include <float.h>
+
 #include "ops/print.h"
 #include "ops/spatial.h"
 
@@ -13,6 +15,7 @@ enum {
 typedef struct settings {
     brz_pooling_algorithm algorithm;
     brz_window window; // with its defaults filled in
+    float lowest;      // of the type as it was declared
 } settings;
 
 static const settings *settings_of(const brz_operation *op) { return (const void *)op->settings; }
@@ -20,6 +23,23 @@ static const settings *settings_of(const brz_operation *op) { return (const void
 static const brz_operand *workspace_of(const brz_operation *op) {
     const int index = brz_operation_find(op, BRZ_WORKSPACE);
     return index == BRZ_NO_OPERAND ? NULL : &op->operands[index];
+}
+
+static float lowest_finite(brz_dtype dtype) {
+    switch (dtype) {
+    case BRZ_F16: return -65504;
+    case BRZ_BF16: return -0x1.fep127f;
+    case BRZ_F8_E5M2: return -57344;
+    case BRZ_F8_E4M3: return -448;
+    case BRZ_F4_E2M1: return -6;
+    case BRZ_E8M0: return 0x1p-127f;
+    case BRZ_S32: return -0x1p31f;
+    case BRZ_S8: return -128;
+    case BRZ_S4: return -8;
+    case BRZ_U8:
+    case BRZ_U4: return 0;
+    default: return -FLT_MAX;
+    }
 }
 
 static brz_status import_window(brz_window *window, int spatial_rank) {
@@ -70,7 +90,8 @@ static brz_status describe(const void *theirs, brz_operation *op) {
                                   desc.diff_dst ? BRZ_READ : BRZ_WRITTEN));
     BRZ_TRY(brz_spatial_check(op, 3));
     BRZ_TRY(import_window(&desc.window, (int)op->operands[0].tensor.rank - 2));
-    *(settings *)op->settings = (settings){desc.algorithm, desc.window};
+    *(settings *)op->settings =
+        (settings){desc.algorithm, desc.window, lowest_finite(brz_spatial_input(op)->tensor.dtype)};
     return brz_spatial_add_post_ops(op, desc.post_ops);
 }
 
@@ -126,19 +147,18 @@ static brz_status lower(const brz_operation *op, brz_plan *plan) {
                                             [BRZ_POOL_AVERAGE] = BRZ_WINDOW_MEAN,
                                             [BRZ_POOL_AVERAGE_PADDED] = BRZ_WINDOW_PADDED_MEAN};
     const brz_window *window = &settings_of(op)->window;
-    brz_window_problem problem = {.form = forms[settings_of(op)->algorithm]};
+    brz_window_problem problem = {.form = forms[settings_of(op)->algorithm],
+                                  .lowest = settings_of(op)->lowest};
     brz_spatial_lower_window(op, &problem);
-    bool meets_padding = false;
+
     for (int i = 0; i < problem.spatial_rank; i++) {
         brz_window_axis *axis = &problem.axes[BRZ_MAX_SPATIAL - problem.spatial_rank + i];
         axis->kernel = window->kernel[i];
         axis->stride = window->strides[i];
         axis->dilation = window->dilations[i];
         axis->pad = window->pad_before[i];
-        meets_padding |=
-            axis->pad || (axis->output - 1) * axis->stride + brz_window_extent(axis) > axis->input;
     }
-    if (problem.form == BRZ_WINDOW_MEAN && !meets_padding) problem.form = BRZ_WINDOW_PADDED_MEAN;
+
     return brz_plan_window(plan, &problem);
 }
 

@@ -1,6 +1,9 @@
 #include "plan/window.h"
 
-#include <float.h>
+#include <string.h>
+
+#include "plan/map.h"
+#include "plan/reduce.h"
 
 int64_t brz_window_volume(const brz_window_problem *problem) {
     return problem->axes[0].kernel * problem->axes[1].kernel * problem->axes[2].kernel;
@@ -12,23 +15,6 @@ brz_space brz_window_read_space(const brz_window_problem *problem) {
         space.dims[BRZ_DEPTH + i] =
             problem->backward ? problem->axes[i].output : problem->axes[i].input;
     return space;
-}
-
-float brz_window_lowest(const brz_window_problem *problem) {
-    switch (problem->src.dtype) {
-    case BRZ_F16: return -65504;
-    case BRZ_BF16: return -0x1.fep127f;
-    case BRZ_F8_E5M2: return -57344;
-    case BRZ_F8_E4M3: return -448;
-    case BRZ_F4_E2M1: return -6;
-    case BRZ_E8M0: return 0x1p-127f;
-    case BRZ_S32: return -0x1p31f;
-    case BRZ_S8: return -128;
-    case BRZ_S4: return -8;
-    case BRZ_U8:
-    case BRZ_U4: return 0;
-    default: return -FLT_MAX;
-    }
 }
 
 bool brz_is_channels_last(const brz_space *space, const brz_view *view) {
@@ -46,10 +32,58 @@ void brz_window_extend(const brz_axes *axes) {
     brz_axes_select(axes, BRZ_WINDOW_RANK, from);
 }
 
+void brz_window_prepend(brz_chain *chain, brz_algorithm algorithm, float alpha,
+                        const brz_view *operand) {
+    brz_chain_append(chain, algorithm, alpha, 0, operand, NULL);
+    const brz_step step = chain->steps[chain->step_count - 1];
+    memmove(chain->steps + 1, chain->steps, (size_t)(chain->step_count - 1) * sizeof step);
+    chain->steps[0] = step;
+}
+
+bool brz_window_meets_padding(const brz_window_problem *problem) {
+    for (const brz_window_axis *a = problem->axes; a < problem->axes + BRZ_MAX_SPATIAL; a++)
+        if (a->pad || (a->output - 1) * a->stride + brz_window_extent(a) > a->input) return true;
+    return false;
+}
+
+// Whether one window holds the whole image, and another family can do the work. An integer's mean
+// must be a true quotient, since halves decide its rounding.
+static bool is_global(const brz_window_problem *problem) {
+    for (const brz_window_axis *a = problem->axes; a < problem->axes + BRZ_MAX_SPATIAL; a++)
+        if (a->output != 1 || a->kernel != a->input || a->dilation != 1 || a->pad) return false;
+    for (int axis = BRZ_DEPTH; axis <= BRZ_WIDTH; axis++)
+        if (brz_view_is_blocked(&problem->src, axis)) return false;
+    const brz_dtype dtype = problem->chain.views[0].dtype;
+    if (problem->form == BRZ_WINDOW_MAX) return !problem->has_winners;
+    return problem->form == BRZ_WINDOW_PADDED_MEAN &&
+           (dtype == BRZ_F32 || dtype == BRZ_F16 || dtype == BRZ_BF16);
+}
+
+static brz_status plan_global(brz_plan *plan, brz_window_problem *problem) {
+    const bool is_max = problem->form == BRZ_WINDOW_MAX;
+    if (!is_max)
+        brz_window_prepend(&problem->chain, BRZ_LINEAR, 1.0f / (float)brz_window_volume(problem),
+                           NULL);
+    if (problem->backward) {
+        brz_map spread = {.has_src = true, .src = problem->src};
+        for (int axis = BRZ_DEPTH; axis <= BRZ_WIDTH; axis++) spread.src.strides[axis] = 0;
+        brz_chain_copy(&spread.chain, &problem->chain);
+        return brz_plan_map(plan, &spread);
+    }
+    const brz_space image = brz_window_read_space(problem);
+    brz_reduce fold = {.fold = is_max ? BRZ_FOLD_MAX : BRZ_FOLD_SUM};
+    brz_chain_init(&fold.term, &image, &problem->src);
+    brz_chain_copy(&fold.chain, &problem->chain);
+    return brz_plan_reduce(plan, &fold);
+}
+
 static bool on_cpu(const brz_plan *plan) { return plan->device->hw.dialect == BRZ_DIALECT_NONE; }
 
-brz_status brz_plan_window(brz_plan *plan, const brz_window_problem *problem) {
+brz_status brz_plan_window(brz_plan *plan, brz_window_problem *problem) {
     static const brz_impl *const cpu_windows[] = {&brz_cpu_window, NULL};
+    if (problem->form == BRZ_WINDOW_MEAN && !brz_window_meets_padding(problem))
+        problem->form = BRZ_WINDOW_PADDED_MEAN;
+    if (is_global(problem)) return plan_global(plan, problem);
     return brz_dispatch(plan, "window", on_cpu(plan) ? cpu_windows : brz_gpu_windows, problem);
 }
 

@@ -38,6 +38,7 @@ typedef struct brz_window_problem {
     int spatial_rank;
     brz_window_axis axes[BRZ_MAX_SPATIAL];
     brz_response response;
+    float lowest;     // the maximum of a window that lies wholly in the padding
     bool has_winners; // the tap that won each maximum: written forward, read backward
     brz_view src, winners;
     brz_chain chain;
@@ -55,12 +56,16 @@ void brz_window_extend(const brz_axes *axes);
 int64_t brz_window_volume(const brz_window_problem *problem);
 // The space of `src`.
 brz_space brz_window_read_space(const brz_window_problem *problem);
-// The maximum of a window that lies wholly in the padding.
-float brz_window_lowest(const brz_window_problem *problem);
+bool brz_window_meets_padding(const brz_window_problem *problem);
 // Whether neighbouring channels of a view are closer than its neighbours in space.
 bool brz_is_channels_last(const brz_space *space, const brz_view *view);
 
-brz_status brz_plan_window(brz_plan *plan, const brz_window_problem *problem);
+// Puts a step before all the others. `operand` may be NULL.
+void brz_window_prepend(brz_chain *chain, brz_algorithm algorithm, float alpha,
+                        const brz_view *operand);
+
+// Simplifies the problem in place and dispatches it.
+brz_status brz_plan_window(brz_plan *plan, brz_window_problem *problem);
 
 // Local response normalisation: chain(x response(x's neighbours)), or its gradient.
 typedef struct brz_lrn_problem {

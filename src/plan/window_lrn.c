@@ -1,8 +1,6 @@
 // Local response normalisation as windows. With r(p) = (offset + scale sum(x^2))^p:
 //     y = x r(power)
 //     dx = dy r(power) + 2 scale power x sum(dy x r(power - 1))
-#include <string.h>
-
 #include "plan/window.h"
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
@@ -36,14 +34,6 @@ static brz_status plan_pass(brz_plan *plan, const brz_lrn_problem *lrn,
 
 static void multiply(brz_chain *chain, const brz_view *factor) {
     brz_chain_append(chain, BRZ_MUL, 0, 0, factor, NULL);
-}
-
-// Puts a step before all the others.
-static void prepend(brz_chain *chain, brz_algorithm algorithm, const brz_view *operand) {
-    brz_chain_append(chain, algorithm, 0, 0, operand, NULL);
-    const brz_step step = chain->steps[chain->step_count - 1];
-    memmove(chain->steps + 1, chain->steps, (size_t)(chain->step_count - 1) * sizeof step);
-    chain->steps[0] = step;
 }
 
 static brz_view scratch_like_dst(brz_plan *plan, const brz_chain *chain) {
@@ -87,9 +77,9 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     if (lrn->backward) {
         const brz_view term = scratch_like_dst(plan, &lrn->chain);
         BRZ_TRY(plan_neighbours_term(plan, lrn, &term));
-        prepend(&window.chain, BRZ_ADD, &term);
+        brz_window_prepend(&window.chain, BRZ_ADD, 0, &term);
     }
-    prepend(&window.chain, BRZ_MUL, lrn->backward ? &lrn->diff_dst : &lrn->src);
+    brz_window_prepend(&window.chain, BRZ_MUL, 0, lrn->backward ? &lrn->diff_dst : &lrn->src);
     return plan_pass(plan, lrn, &window);
 }
 

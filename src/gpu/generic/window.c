@@ -84,7 +84,8 @@ static void offer_unrolled_tiles(const brz_hw *hw, const brz_window_problem *p,
                                  brz_choices *choices) {
     const brz_window_axis *height = height_of(p), *width = width_of(p);
     if (brz_window_resamples(p) || height->kernel * width->kernel > MAX_UNROLLED_TAPS ||
-        !is_small(height) || !is_small(width) || (p->backward && width->output == 1))
+        !is_small(height) || !is_small(width) ||
+        (width->output == 1 && (p->backward || width->kernel > 4)))
         return;
     const brz_window_tiling t = tiling_of(p);
     const int run = brz_window_run(&t);
@@ -138,8 +139,10 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     const bool has_loops = p->backward || !brz_window_resamples(p);
     if (tiling_of(p).channels_last) {
         if (!has_loops) offer_gather(hw, p, 1, 4, 1, choices);
-        if (!has_loops) offer_gather(hw, p, 1, 2, 1, choices);
+        offer_gather(hw, p, 1, has_loops ? 1 : 2, 1, choices);
+        offer_gather(hw, p, 1, 2, 1, choices);
     } else {
+        if (!has_loops && p->form == BRZ_WINDOW_LINEAR) offer_gather(hw, p, 4, 1, 4, choices);
         offer_gather(hw, p, has_loops ? 8 : 4, 1, has_loops ? 1 : 8, choices);
         offer_gather(hw, p, has_loops ? 4 : 8, 1, 2, choices);
     }
@@ -184,6 +187,8 @@ static void pass_axis(brz_recipe *recipe, char letter, const brz_window_problem 
     snprintf(name, sizeof name, "divisor_%c", letter);
     const bool resamples = brz_window_resamples(p);
     brz_pass_divisor(recipe, name, resamples ? 2 * written_size(p, a) : a->stride);
+    snprintf(name, sizeof name, "unit_%c", letter);
+    brz_pass_float(recipe, name, (float)(0.5 / (double)a->output));
     brz_reach(recipe, resamples ? 2 * (a->input + 2) * (a->output + 2)
                                 : a->input + a->pad + (a->output + MAX_TILE_VALUES) * a->stride +
                                       brz_window_extent(a) + a->dilation);
@@ -214,10 +219,14 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_define(recipe, "DILATED", is_dilated);
     brz_define(recipe, "MAY_BE_EMPTY", may_be_empty && p->form == BRZ_WINDOW_MAX && !p->backward);
     brz_define(recipe, "FIXED_COUNT", brz_window_resamples(p) && !p->backward);
-    brz_pass_float(recipe, "lowest", brz_window_lowest(p));
+    brz_pass_float(recipe, "lowest", p->lowest);
     brz_pass_float(recipe, "volume", (float)brz_window_volume(p));
     if (p->form == BRZ_WINDOW_SQUARES) brz_pass_response(recipe, p->response);
     if (!j->is_unrolled) return;
+    // A maximum does not mind meeting the nearest element of its own window twice.
+    const bool repeats = p->form == BRZ_WINDOW_MAX && !is_dilated && !may_be_empty &&
+                         (t->channels_last || t->piece == 1);
+    brz_define(recipe, "MASKS", p->backward || (brz_window_meets_padding(p) && !repeats));
     define_axis(recipe, 'H', height_of(p), p->backward, t->rows, 1);
     define_axis(recipe, 'W', width_of(p), p->backward, t->columns, t->channels_last ? 1 : t->piece);
 }

@@ -30,7 +30,7 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     // The general power is long, and so is a chain that cannot be unrolled.
     const bool is_lean =
         brz_response_quarters(lrn->response) && brz_window_can_unroll(hw, &lrn->chain, TILE_VALUES);
-    t.columns = t.channels_last ? 1 : (int)brz_lesser(run, is_lean ? 4 : 1);
+    t.columns = t.channels_last ? 1 : (int)brz_lesser(run, !is_lean ? 1 : lrn->backward ? 2 : 4);
     t.channels = t.channels_last
                      ? (int)brz_greater(run, 4)
                      : (int)brz_lesser(is_lean ? MAX_CHANNELS : 8, TILE_VALUES / t.columns);

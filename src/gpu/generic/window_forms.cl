@@ -6,19 +6,20 @@ enum { MAXIMUM, MEAN, PADDED_MEAN, SQUARES, NEAREST, LINEAR };
 typedef struct {
     brz_index input, output, taps, stride, dilation, pad;
     divisor by;
+    float unit; // 1 / (2 outputs)
     bool is_present;
 } axis;
 #define AXIS(x, is_present)                                                                        \
     axis_of(args->input_##x, args->output_##x, args->kernel_##x, args->stride_##x,                 \
-            args->dilation_##x, args->pad_##x, DIVISOR(divisor_##x), is_present)
+            args->dilation_##x, args->pad_##x, DIVISOR(divisor_##x), args->unit_##x, is_present)
 #define DEPTH AXIS(d, SPATIAL_RANK > 2)
 #define HEIGHT AXIS(h, SPATIAL_RANK > 1)
 #define WIDTH AXIS(w, true)
 
 BRZ_FN axis axis_of(brz_index input, brz_index output, brz_index taps, brz_index stride,
-                    brz_index dilation, brz_index pad, divisor d, bool is_present) {
-    const axis a = {input, output,    is_present ? taps : 1, stride, DILATED ? dilation : 1, pad,
-                    d,     is_present};
+                    brz_index dilation, brz_index pad, divisor d, float unit, bool is_present) {
+    const axis a = {input, output,    is_present ? taps : 1, stride, DILATED ? dilation : 1, pad, d,
+                    unit,  is_present};
     return a;
 }
 
@@ -90,11 +91,11 @@ BRZ_FN float weight_between(axis a, brz_index written, brz_index read) {
     if (FORM == MEAN && BACKWARD)
         return real_reciprocal((float)greater(taps_inside(a, read).count, 1));
     if (FORM != LINEAR) return 1.0f;
-    const brz_index unit = 2 * a.output;
+
     const brz_index distance =
-        position_of(a, BACKWARD ? read : written) - (BACKWARD ? written : read) * unit;
-    if (!BACKWARD && distance == 0) return 0.5f;
-    return (float)(unit - greater(distance, -distance)) * real_reciprocal((float)unit);
+        position_of(a, BACKWARD ? read : written) - (BACKWARD ? written : read) * 2 * a.output;
+    const float weight = (float)(2 * a.output - greater(distance, -distance)) * a.unit;
+    return !BACKWARD && distance == 0 ? 0.5f : weight;
 }
 
 BRZ_FN float empty_total() { return FORM == MAXIMUM && !BACKWARD ? MINUS_INFINITY : 0.0f; }
@@ -103,16 +104,17 @@ BRZ_FN float empty_total() { return FORM == MAXIMUM && !BACKWARD ? MINUS_INFINIT
 // wins, even among infinities. Backward, `second` is the tap that won.
 BRZ_FN void combine(float x, float second, bool counts, float weight, float tap, float *total,
                     float *winner) {
-    if (WRITES_WINNERS) {
+    if (FORM == MAXIMUM && BACKWARD) {
+        if (second == (counts ? tap : -1.0f)) *total += x;
+    } else if (FORM == MAXIMUM) {
+        x = counts ? x : MINUS_INFINITY;
         const bool wins = counts & ((x >= *total) | (x != x));
-        *total = wins ? x : *total, *winner = wins ? tap : *winner;
-    } else if (FORM == MAXIMUM && BACKWARD) {
-        *total += second == (counts ? tap : -1.0f) ? x : 0.0f;
-    } else {
-        x = counts ? x : empty_total();
-        *total = FORM == MAXIMUM                ? real_max(*total, x)
-                 : FORM == NEAREST && !BACKWARD ? x
-                                                : *total + x * (FORM == SQUARES ? x : weight);
+        if (WRITES_WINNERS) *winner = wins ? tap : *winner;
+        *total = real_max(*total, x);
+    } else if (FORM == NEAREST && !BACKWARD) {
+        *total = x;
+    } else if (counts) {
+        *total += x * (FORM == SQUARES ? x : weight);
     }
 }
 

@@ -98,19 +98,23 @@ BRZ_FN void store_tile(const brz_args *args, place corner, float *x, const float
 }
 
 #ifdef QUARTERS
-BRZ_FN float inverse_root(float x) {
+// x^-1/2 and x^-1/4.
+BRZ_FN float inverse_roots(float x, float *fourth) {
 #ifdef __CUDA_ARCH__
     asm("rsqrt.approx.f32 %0, %1;" : "=f"(x) : "f"(x));
-    return x;
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(*fourth) : "f"(x)); // no root is subnormal
 #else
-    return real_reciprocal(real_sqrt(x));
+    x = real_reciprocal(real_sqrt(x));
+    *fourth = real_sqrt(x);
 #endif
+    return x;
 }
 
 // (offset + scale squares)^power, and the same divided by its base.
 BRZ_FN float response(const brz_args *args, float squares, float *lowered) {
-    const float base = args->offset + args->scale * squares, root = inverse_root(base);
-    const float three_quarters = root * real_sqrt(root);
+    float fourth;
+    const float base = args->offset + args->scale * squares, root = inverse_roots(base, &fourth);
+    const float three_quarters = root * fourth;
     const float power = QUARTERS == 3   ? three_quarters
                         : QUARTERS == 7 ? three_quarters * (root * root)
                                         : brz_op_pow(base, 1.0f, args->power);

@@ -21,7 +21,12 @@ BRZ_FN void take_layer(const brz_args *args, place origin, float weight, float f
                 place p = wanted;
                 p.h = lesser(greater(p.h, 0), args->read_height - 1);
                 p.w = lesser(greater(p.w, 0), args->read_width - PIECE_W);
-                const bool inside = p.h == wanted.h && p.w == wanted.w;
+                const bool inside = !MASKS || (p.h == wanted.h && p.w == wanted.w);
+                // Unmasked padding stands in for the element that was read, under that one's
+                // number.
+                const float base_tap =
+                    MASKS ? first_tap
+                          : first_tap + (float)((p.h - wanted.h) * KERNEL_W + p.w - wanted.w);
                 float x[PIECE], second[PIECE] = {0.0f};
                 read_piece(args, p, x, second);
 
@@ -37,7 +42,7 @@ BRZ_FN void take_layer(const brz_args *args, place origin, float weight, float f
                                                 weight_between(WIDTH, 0, p.w + j);
                             FOR (i, PIECE_C, 1)
                                 combine(x[i + j], second[i + j], inside, share,
-                                        first_tap + (tap_h * KERNEL_W + tap_w),
+                                        base_tap + (tap_h * KERNEL_W + tap_w),
                                         totals + CELL(c + i, h, w), winners + CELL(c + i, h, w));
                         }
             }

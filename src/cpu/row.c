@@ -8,8 +8,8 @@
 #include "cpu/workers.h"
 
 enum {
-    KEPT_PIECES = 128, // the most that a worker keeps: 1 MiB of each tensor
-    SIDE_BY_SIDE = 64, // the fewest rows in a block that goes across, if there are as many
+    KEPT_FLOATS = 1 << 18, // the most that a worker keeps of each tensor
+    SIDE_BY_SIDE = 64,     // the fewest rows in a block that goes across, if there are as many
     MAX_PARTS = 64,
     ROWS_PER_PART = 16, // at least, or the partial rows would outweigh the data
 };
@@ -27,7 +27,7 @@ static int64_t floats_of_summaries(const brz_row_task *task) {
 }
 
 static int64_t kept_floats(const brz_row_task *task) {
-    return (task->split ? 1 : task->pieces) * 2 * BRZ_TILE_FLOATS;
+    return (task->split ? 1 : task->pieces) * 2 * task->tile_floats;
 }
 
 static int64_t partial_pitch(const brz_row_task *task) {
@@ -50,7 +50,7 @@ static brz_row_piece piece_at(const row_run *run, int worker, int64_t block, int
                            .args = run->args,
                            .block = block,
                            .piece = piece,
-                           .kept = kept + (task->split ? 0 : piece * 2 * BRZ_TILE_FLOATS),
+                           .kept = kept + (task->split ? 0 : piece * 2 * task->tile_floats),
                            .own = {own, own + task->block_rows},
                            .whole = {whole, whole + task->block_rows}};
 }
@@ -107,7 +107,7 @@ static void run_part(const void *context, int worker, int64_t part) {
     const row_run *run = context;
     const brz_row_task *task = run->task;
     for (int64_t block = first_block(task, part); block < first_block(task, part + 1); block++) {
-        for (int64_t p = 0; p < task->pieces; p++) {
+        for (int64_t p = 0; p < task->pieces && task->pieces > 1; p++) {
             const brz_row_piece piece = piece_at(run, worker, block, p);
             brz_row_summarise(&piece);
         }
@@ -166,6 +166,18 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     brz_offer(choices, &(brz_config){.label = "pieces"});
 }
 
+static bool is_plain_f32(const brz_view *view, int axis) {
+    return view->dtype == BRZ_F32 && !view->block_count && view->strides[axis] == 1;
+}
+
+// Whether the kernels can work on the tensors' own memory.
+static bool is_direct(const brz_row *row) {
+    const int last = row->chain.space.rank - 1;
+    return !row->chain.step_count && !brz_row_has(row, BRZ_ROW_RESIDUAL) &&
+           is_plain_f32(&row->chain.views[0], last) && is_plain_f32(&row->views[BRZ_ROW_X], last) &&
+           (!brz_row_is_backward(row) || is_plain_f32(&row->views[BRZ_ROW_DY], last));
+}
+
 // Vectors go whichever way fills them; rows shorter than one are transposed on their way in.
 static void cut_into_pieces(brz_row_task *task) {
     const brz_space *space = &task->row.chain.space;
@@ -174,11 +186,13 @@ static void cut_into_pieces(brz_row_task *task) {
     task->across = !brz_row_sums_columns(&task->row) &&
                    ((brz_row_is_strided(&task->row) && side >= BRZ_MAX_LANES / 2) ||
                     (length <= BRZ_MAX_LANES && side > length));
-    int64_t block_rows = brz_greater(BRZ_TILE_FLOATS / length, 1);
+    const bool is_large = !task->across && is_direct(&task->row);
+    task->tile_floats = is_large ? BRZ_DIRECT_TILE_FLOATS : BRZ_TILE_FLOATS;
+    int64_t block_rows = brz_lesser(brz_greater(task->tile_floats / length, 1), BRZ_TILE_FLOATS);
     if (task->across)
         block_rows = brz_greater(block_rows - block_rows % BRZ_MAX_LANES, SIDE_BY_SIDE);
     task->block_rows = (int)brz_lesser(block_rows, side);
-    task->piece_length = (int)brz_lesser(BRZ_TILE_FLOATS / task->block_rows, length);
+    task->piece_length = (int)brz_lesser(task->tile_floats / task->block_rows, length);
     task->pieces = brz_ceil_div(length, task->piece_length);
     task->blocks = task->parts = rows / side * brz_ceil_div(side, task->block_rows);
     if (brz_row_sums_columns(&task->row))
@@ -199,7 +213,7 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     const brz_chain *chain = &task->row.chain;
     task->workers =
         brz_workers_for(hw, (double)brz_space_count(&chain->space) * (2 + chain->step_count) / 4);
-    task->split = task->row.given_statistics || task->pieces > KEPT_PIECES ||
+    task->split = task->row.given_statistics || task->pieces * task->tile_floats > KEPT_FLOATS ||
                   (task->pieces > 1 && 2 * task->parts <= task->workers);
     task->kept = brz_plan_scratch(plan, 4 * kept_floats(task) * task->workers);
     task->summaries = brz_plan_scratch(plan, 4 * floats_of_summaries(task) *

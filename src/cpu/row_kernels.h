@@ -21,8 +21,9 @@ typedef struct brz_row_job {
     float *diff_scale, *diff_shift; // finishing adds to both, unless NULL. Never across
     brz_summaries own, whole;       // of the piece, and of the row
     brz_summaries statistics;       // a norm's, in the backward pass
-    // What will be needed next, laid out as x is, for prefetching. They need not be valid.
-    uintptr_t ahead[2];
+    // Prefetches, laid out as x is, which need not be valid addresses. Summarising calls in dst and
+    // finishing the next inputs, so that memory is never idle.
+    uintptr_t dst, next_x, next_dy;
 } brz_row_job;
 
 typedef struct brz_row_table {

@@ -9,7 +9,7 @@ typedef struct visit {
     const brz_row *row;
     brz_tile tile;
     brz_row_job job;
-    alignas(BRZ_LINE) float statistics[2][BRZ_TILE_FLOATS], columns[2][BRZ_TILE_FLOATS];
+    alignas(BRZ_LINE) float statistics[2][BRZ_TILE_FLOATS], columns[2][BRZ_DIRECT_TILE_FLOATS];
 } visit;
 
 brz_row_job brz_row_job_of(const brz_row_task *task) {
@@ -68,7 +68,9 @@ static brz_tile edge_of(const visit *v, bool along) {
 static float *fetch_edge(const visit *v, brz_row_tensor tensor, float *buffer) {
     if (!brz_row_has(v->row, tensor)) return NULL;
     const brz_tile edge = edge_of(v, tensor >= BRZ_ROW_SCALE);
-    return brz_tile_fetch(&edge, &v->row->views[tensor], buffer).at;
+    float *in_place = brz_tile_in_place(&edge, &v->row->views[tensor]).at;
+    if (!in_place) brz_tile_read(&edge, &v->row->views[tensor], (brz_rows){buffer, edge.cols});
+    return in_place ? in_place : buffer;
 }
 
 static void store_statistic(const visit *v, brz_row_tensor tensor, float *values) {
@@ -90,7 +92,7 @@ static void fetch_parameters(visit *v, bool finishes) {
 }
 
 static brz_rows kept_tile(const visit *v, int which) {
-    return (brz_rows){v->piece->kept + which * BRZ_TILE_FLOATS, v->tile.cols};
+    return (brz_rows){v->piece->kept + which * v->piece->task->tile_floats, v->tile.cols};
 }
 
 // The tile in place if it can be; else in the kept one, where it already is unless `reads`.
@@ -105,12 +107,6 @@ static void fetch_inputs(visit *v, bool reads) {
     brz_row_job *job = &v->job;
     job->x = fetch(v, BRZ_ROW_X, 0, reads);
     if (job->backward) job->dy = fetch(v, BRZ_ROW_DY, 1, reads);
-
-    // The block after this one, if it follows in memory. The hardware stops at each page's end.
-    const uintptr_t ahead = 4 * (uintptr_t)(job->rows * (job->across ? 1 : job->x.pitch));
-    job->ahead[0] = (uintptr_t)job->x.at + ahead;
-    job->ahead[1] = job->backward ? (uintptr_t)job->dy.at + ahead : job->ahead[0];
-
     if (!brz_row_has(v->row, BRZ_ROW_RESIDUAL)) return;
     const brz_step_job add = {.out = kept_tile(v, 0),
                               .x = job->x,
@@ -127,15 +123,50 @@ static brz_rows direct_dst(const visit *v) {
     return chain->step_count ? (brz_rows){0} : brz_tile_in_place(&v->tile, &chain->views[0]);
 }
 
+// The next rows are taken to follow these in memory.
+static void aim_prefetches(brz_row_job *job, brz_rows dst) {
+    const uintptr_t ahead = 4 * (uintptr_t)(job->rows * (job->across ? 1 : job->x.pitch));
+    job->next_x = (uintptr_t)job->x.at + ahead;
+    job->next_dy = (uintptr_t)job->dy.at + ahead;
+    job->dst = (uintptr_t)(dst.at && dst.pitch == job->x.pitch ? dst.at : job->x.at);
+}
+
 void brz_row_summarise(const brz_row_piece *piece) {
     visit v;
     locate(piece, &v);
     fetch_inputs(&v, true);
     fetch_parameters(&v, false);
     v.job.out = kept_tile(&v, 0);
-    const brz_rows dst = direct_dst(&v);
-    if (dst.at && !v.job.backward) v.job.ahead[1] = (uintptr_t)dst.at;
+    aim_prefetches(&v.job, direct_dst(&v));
     piece->task->table->summarise(&v.job);
+}
+
+static void skip_rows(brz_row_job *job, int rows) {
+    job->x.at += rows * job->x.pitch;
+    job->out.at += rows * job->out.pitch;
+    if (job->backward) job->dy.at += rows * job->dy.pitch;
+    brz_summaries *all[] = {&job->own, &job->whole, &job->statistics};
+    for (int i = 0; i < BRZ_COUNT(all); i++)
+        if (all[i]->a) *all[i] = (brz_summaries){all[i]->a + rows, all[i]->b + rows};
+}
+
+// A large tile goes a few rows at a time, so that finishing finds them in the L1 cache.
+static void run_kernels(const visit *v, bool summarises) {
+    const brz_row_table *table = v->piece->task->table;
+    brz_row_job job = v->job;
+    const bool takes_powers = job.function == BRZ_ROW_SOFTMAX && !job.backward;
+    const int batch = job.across ? job.rows : (int)brz_greater(BRZ_TILE_FLOATS / job.length, 1);
+    for (int left = job.rows;; left -= batch) {
+        job.rows = (int)brz_lesser(batch, left);
+        aim_prefetches(&job, job.out);
+        if (summarises) table->summarise(&job);
+        const brz_rows x = job.x;
+        if (takes_powers) job.x = summarises ? job.out : kept_tile(v, 0);
+        table->finish(&job);
+        if (left <= batch) return;
+        job.x = x;
+        skip_rows(&job, batch);
+    }
 }
 
 void brz_row_finish(const brz_row_piece *piece) {
@@ -143,23 +174,20 @@ void brz_row_finish(const brz_row_piece *piece) {
     visit v;
     locate(piece, &v);
     brz_row_job *job = &v.job;
-    fetch_inputs(&v, task->split);
+    fetch_inputs(&v, task->split || task->pieces == 1);
     fetch_parameters(&v, true);
     if (brz_row_has(v.row, BRZ_ROW_SUM))
         brz_tile_write(&v.tile, &v.row->views[BRZ_ROW_SUM], job->x);
+
+    const brz_rows room = kept_tile(&v, 0), dst = direct_dst(&v);
+    job->out = dst.at ? dst : room;
+    job->diff_scale = piece->diff_scale;
+    job->diff_shift = piece->diff_shift;
+    const bool lacks_powers = task->split && job->function == BRZ_ROW_SOFTMAX && !job->backward;
+    run_kernels(&v, lacks_powers || (task->pieces == 1 && !job->given_statistics));
+    if (!dst.at) brz_tile_finish(&v.tile, &v.row->chain, room, room);
     if (!job->backward && !job->given_statistics && piece->piece == 0) {
         store_statistic(&v, BRZ_ROW_MEAN, job->whole.a);
         store_statistic(&v, BRZ_ROW_VARIANCE, job->whole.b);
     }
-    const brz_rows room = kept_tile(&v, 0), dst = direct_dst(&v);
-    if (job->function == BRZ_ROW_SOFTMAX && !job->backward) {
-        job->out = room;
-        if (task->split) task->table->summarise(job); // for the powers, which were not kept
-        job->x = room;
-    }
-    job->diff_scale = piece->diff_scale;
-    job->diff_shift = piece->diff_shift;
-    job->out = dst.at ? dst : room;
-    task->table->finish(job);
-    if (!dst.at) brz_tile_finish(&v.tile, &v.row->chain, room, room);
 }

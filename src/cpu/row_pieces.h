@@ -4,13 +4,16 @@
 #include "cpu/row_kernels.h"
 #include "cpu/tile.h"
 
+// Tiles that are never copied can be larger than others, which spreads the cost of finding them.
+enum { BRZ_DIRECT_TILE_FLOATS = 4 * BRZ_TILE_FLOATS };
+
 typedef struct brz_row_task {
     const brz_cpu_kernels *kernels;
     const brz_row_table *table;
     bool across;
     bool split; // every piece is summarised before any is finished; else a worker keeps a block
     int workers;
-    int block_rows, piece_length;
+    int tile_floats, block_rows, piece_length;
     int64_t length, blocks, pieces;
     int64_t parts; // runs of blocks, each of which adds to a partial row of its own
     brz_place kept, summaries, partial_rows;
@@ -30,5 +33,5 @@ typedef struct brz_row_piece {
 // What the kernels need to know that is the same for every piece.
 brz_row_job brz_row_job_of(const brz_row_task *task);
 void brz_row_summarise(const brz_row_piece *piece);
-// After brz_row_summarise, unless the task is split.
+// After brz_row_summarise and the merge, unless rows are in one piece or their statistics given.
 void brz_row_finish(const brz_row_piece *piece);

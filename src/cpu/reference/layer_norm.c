@@ -14,6 +14,7 @@ typedef struct estimate {
 
 typedef struct row {
     estimate mean, variance;
+    estimate factor;    // 1 / sqrt(variance + epsilon)
     estimate g, g_xhat; // their means, in the backward pass
 } row;
 
@@ -37,12 +38,15 @@ static double parameter(const ref_argument *argument, int64_t column, double abs
     return argument ? ref_element(argument, &column) : absent;
 }
 
-static double inverse_deviation(const ref_problem *problem, double variance) {
-    return 1 / sqrt(variance + ((const brz_layer_norm_desc *)problem->desc)->epsilon);
+static estimate inverse_deviation(const ref_problem *problem, estimate variance) {
+    const double epsilon = ((const brz_layer_norm_desc *)problem->desc)->epsilon;
+    const double value = 1 / sqrt(variance.value + epsilon), v = variance.value;
+    const double most = 1 / sqrt(fmax(v - variance.error, 0) + epsilon);
+    return (estimate){value, fmax(most - value, value - 1 / sqrt(v + variance.error + epsilon))};
 }
 
 static double xhat_at(const ref_problem *problem, const row *r, const int64_t *index) {
-    return (x_at(problem, index) - r->mean.value) * inverse_deviation(problem, r->variance.value);
+    return (x_at(problem, index) - r->mean.value) * r->factor.value;
 }
 
 // Only the mean's own rounding may grow with the mean; the sums' errors grow with the spread.
@@ -90,12 +94,10 @@ static const row *row_at(const ref_problem *problem, const int64_t *index) {
 static ref_range forward_value(const ref_problem *problem, const int64_t *index) {
     const state *s = problem->state;
     const row *r = row_at(problem, index);
-    const double factor = inverse_deviation(problem, r->variance.value);
-    const double most = inverse_deviation(problem, fmax(r->variance.value - r->variance.error, 0));
-    const double least = inverse_deviation(problem, r->variance.value + r->variance.error);
+    const double factor = r->factor.value, most = factor + r->factor.error;
     const double apart = x_at(problem, index) - r->mean.value;
-    const double error = (r->mean.error + fabs(apart) * XHAT_ERROR) * most +
-                         fabs(apart) * fmax(most - factor, factor - least);
+    const double error =
+        (r->mean.error + fabs(apart) * XHAT_ERROR) * most + fabs(apart) * r->factor.error;
     const double scale = parameter(s->scale, index[s->axis], 1);
     const double y = scale * apart * factor + parameter(s->shift, index[s->axis], 0);
     return ref_within(y, fabs(scale) * (error + U * fabs(apart) * most) + U * fabs(y));
@@ -104,7 +106,7 @@ static ref_range forward_value(const ref_problem *problem, const int64_t *index)
 static ref_range backward_value(const ref_problem *problem, const int64_t *index) {
     const state *s = problem->state;
     const row *r = row_at(problem, index);
-    const double factor = inverse_deviation(problem, r->variance.value);
+    const double factor = r->factor.value;
     const double g = ref_element(s->dy, index) * parameter(s->scale, index[s->axis], 1);
     const double xhat = xhat_at(problem, r, index), projection = xhat * r->g_xhat.value;
     const double error = r->g.error + fabs(xhat) * r->g_xhat.error +
@@ -146,14 +148,15 @@ static void measure_row(const ref_problem *problem, int64_t number, row *r) {
     const bool given = ((const brz_layer_norm_desc *)problem->desc)->given_statistics;
     int64_t index[BRZ_MAX_RANK] = {0};
     ref_row_start(problem->src->tensor, s->axis, number, index);
-    if (!given && !s->dy) {
+    if (given || s->dy) {
+        const ref_argument *mean = ref_argument_in(problem, BRZ_MEAN);
+        r->mean.value = mean ? ref_element(mean, index) : 0;
+        r->variance.value = ref_element(ref_argument_in(problem, BRZ_VARIANCE), index);
+    } else {
         measure_statistics(problem, index, r);
-        return;
     }
-    const ref_argument *mean = ref_argument_in(problem, BRZ_MEAN);
-    r->mean.value = mean ? ref_element(mean, index) : 0;
-    r->variance.value = ref_element(ref_argument_in(problem, BRZ_VARIANCE), index);
-    if (!given) measure_gradients(problem, index, r);
+    r->factor = inverse_deviation(problem, r->variance);
+    if (s->dy && !given) measure_gradients(problem, index, r);
 }
 
 bool ref_prepare_layer_norm(ref_problem *problem) {

@@ -22,8 +22,8 @@ REAL_FN void summarise_softmax(const brz_row_job *job, strip s) {
         const real e = decay(get(s, job->x, at, count) - pivot);
         sums[chain] += inside(s, count, e, 0);
         if (job->function == BRZ_ROW_SOFTMAX) put(s, job->out, at, count, e);
-        prefetch(s, job->ahead[0], job->x, at);
-        prefetch(s, job->ahead[1], job->x, at);
+        prefetch(s, job->next_x, job->x, at);
+        prefetch(s, job->dst, job->x, at);
     });
     put_row(s, job->own.a, max);
     put_row(s, job->own.b, sum_of(s, sums));
@@ -36,7 +36,8 @@ REAL_FN void finish_softmax(const brz_row_job *job, strip s) {
         EACH_VECTOR(s, put(s, job->out, at, count, get(s, job->x, at, count) - pivot - log));
         return;
     }
-    real factor = decay(get_row(s, job->own.a) - pivot) / sum;
+    const bool is_whole = job->own.a == job->whole.a;
+    real factor = (is_whole ? real_of(1) : decay(get_row(s, job->own.a) - pivot)) / sum;
     if (job->inf_as_zero) factor = real_select(sum == 0.0f, real_of(0), factor);
     EACH_VECTOR(s, put(s, job->out, at, count, get(s, job->x, at, count) * factor));
 }
@@ -52,6 +53,7 @@ REAL_FN void summarise_norm(const brz_row_job *job, strip s) {
         const real apart = inside(s, count, get(s, job->x, at, count) - rough, 0);
         differences[chain] += apart;
         squares[chain] = real_fma(apart, apart, squares[chain]);
+        prefetch(s, job->dst, job->x, at);
     });
     const real lost = has_mean ? sum_of(s, differences) * share : real_of(0);
     put_row(s, job->own.a, rough + lost);
@@ -59,6 +61,7 @@ REAL_FN void summarise_norm(const brz_row_job *job, strip s) {
 }
 
 REAL_FN real inverse_deviation(const brz_row_job *job, strip s, brz_summaries statistics) {
+    if (!s.across) return real_of(1 / sqrtf(statistics.b[s.first] + job->epsilon));
     return 1.0f / real_sqrt(get_row(s, statistics.b) + job->epsilon);
 }
 
@@ -69,7 +72,7 @@ REAL_FN void finish_norm(const brz_row_job *job, strip s) {
         if (job->scale) y *= get_column(s, job->scale, at, count);
         if (job->shift) y += get_column(s, job->shift, at, count);
         put(s, job->out, at, count, y);
-        prefetch(s, job->ahead[0], job->x, at);
+        prefetch(s, job->next_x, job->x, at);
     });
 }
 
@@ -96,6 +99,7 @@ REAL_FN void summarise_backward(const brz_row_job *job, strip s) {
         const real g = scaled(job, s, get(s, job->dy, at, count), at, count);
         sums[chain] += g;
         dots[chain] = real_fma(g, inside(s, count, get_xhat(job, s, n, at, count), 0), dots[chain]);
+        prefetch(s, job->dst, job->x, at);
     });
     const float share = job->function < BRZ_ROW_LAYER_NORM ? 1 : job->inverse_length;
     put_row(s, job->own.a,
@@ -110,8 +114,8 @@ REAL_FN void finish_softmax_backward(const brz_row_job *job, strip s) {
         const real dy = get(s, job->dy, at, count);
         put(s, job->out, at, count,
             job->function == BRZ_ROW_SOFTMAX ? y * (dy - dot) : dy - real_exp(y) * sum);
-        prefetch(s, job->ahead[0], job->x, at);
-        prefetch(s, job->ahead[1], job->x, at);
+        prefetch(s, job->next_x, job->x, at);
+        prefetch(s, job->next_dy, job->x, at);
     });
 }
 
@@ -130,8 +134,8 @@ REAL_FN void finish_norm_backward(const brz_row_job *job, strip s) {
         if (!s.across && job->diff_scale) add_to(job->diff_shift + at, count, dy);
         const real g = scaled(job, s, dy, at, count);
         put(s, job->out, at, count, (job->given_statistics ? g : g - mean - xhat * dot) * n.factor);
-        prefetch(s, job->ahead[0], job->x, at);
-        prefetch(s, job->ahead[1], job->x, at);
+        prefetch(s, job->next_x, job->x, at);
+        prefetch(s, job->next_dy, job->x, at);
     });
 }
 

@@ -14,23 +14,25 @@ enum { CHAINS = 4 }; // sums kept apart, so that additions overlap
 
 // Runs `statement` for each vector. It starts at position `at` of the row, has `count` values, and
 // belongs to chain `chain`.
+// clang-format off
 #define EACH_VECTOR(s, statement)                                                                  \
     do {                                                                                           \
-        const int step = (s).across ? 1 : LANES;                                                   \
+        const int step = (s).across ? 1 : LANES, full = (s).across ? (s).rows : LANES;             \
         int at = 0;                                                                                \
         while (at + CHAINS * step <= (s).length) {                                                 \
-            BRZ_UNROLL                                                                             \
-            for (int chain = 0; chain < CHAINS; chain++, at += step) {                             \
-                const int count = (s).across ? (s).rows : LANES;                                   \
-                statement;                                                                         \
-            }                                                                                      \
+            ONE_VECTOR(0, full, statement) ONE_VECTOR(1, full, statement)                          \
+            ONE_VECTOR(2, full, statement) ONE_VECTOR(3, full, statement)                          \
         }                                                                                          \
-        for (; at < (s).length; at += step) {                                                      \
-            REAL_UNUSED const int chain = 0;                                                       \
-            const int count = (s).across ? (s).rows : lanes_within((s).length - at);               \
-            statement;                                                                             \
-        }                                                                                          \
+        while (at + step <= (s).length) ONE_VECTOR(0, full, statement)                             \
+        if (!(s).across && at < (s).length) ONE_VECTOR(1, (s).length - at, statement)              \
     } while (0)
+#define ONE_VECTOR(which, values, statement)                                                       \
+    {                                                                                              \
+        REAL_UNUSED const int chain = (which), count = (values);                                   \
+        statement;                                                                                 \
+        at += step;                                                                                \
+    }
+// clang-format on
 
 REAL_FN int64_t offset_in(strip s, brz_rows rows, int at) {
     return s.across ? at * rows.pitch + s.first : s.first * rows.pitch + at;
@@ -76,10 +78,14 @@ REAL_FN real sum_of(strip s, const real sums[CHAINS]) {
 }
 
 REAL_FN real max_of(strip s, const real maxima[CHAINS]) {
-    const real all = greater(greater(maxima[0], maxima[1]), greater(maxima[2], maxima[3]));
+    real all = greater(greater(maxima[0], maxima[1]), greater(maxima[2], maxima[3]));
     if (s.across) return all;
-    float max = all[0];
     BRZ_UNROLL
-    for (int lane = 1; lane < LANES; lane++) max = all[lane] > max ? all[lane] : max;
-    return real_of(max);
+    for (int apart = LANES / 2; apart; apart /= 2) {
+        real other;
+        BRZ_UNROLL
+        for (int lane = 0; lane < LANES; lane++) other[lane] = all[lane ^ apart];
+        all = greater(all, other);
+    }
+    return all;
 }

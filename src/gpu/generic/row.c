@@ -17,19 +17,20 @@ enum {
     BLOCKS_PER_PART = 2, // at least, or the partial rows would outweigh the data
 };
 
+#define TENSOR(NAME, name) [BRZ_ROW_##NAME] = {#name, "HAS_" #NAME, "TYPE_" #name, "partial_" #name}
 static const struct {
-    const char *name, *constant, *partial;
+    const char *name, *constant, *type, *partial;
 } tensors[BRZ_ROW_TENSORS] = {
-    {"x", "HAS_X", NULL},
-    {"dy", "BACKWARD", NULL},
-    {"residual", "HAS_RESIDUAL", NULL},
-    {"sum", "HAS_SUM", NULL},
-    {"mean", "HAS_MEAN", NULL},
-    {"variance", "HAS_VARIANCE", NULL},
-    {"scale", "HAS_SCALE", NULL},
-    {"shift", "HAS_SHIFT", NULL},
-    {"diff_scale", "HAS_DIFF_SCALE", "partial_diff_scale"},
-    {"diff_shift", "HAS_DIFF_SHIFT", "partial_diff_shift"},
+    TENSOR(X, x),
+    TENSOR(DY, dy),
+    TENSOR(RESIDUAL, residual),
+    TENSOR(SUM, sum),
+    TENSOR(MEAN, mean),
+    TENSOR(VARIANCE, variance),
+    TENSOR(SCALE, scale),
+    TENSOR(SHIFT, shift),
+    TENSOR(DIFF_SCALE, diff_scale),
+    TENSOR(DIFF_SHIFT, diff_shift),
 };
 
 typedef struct job {
@@ -57,6 +58,7 @@ static void describe_team(const brz_plan *plan, brz_recipe *recipe, const job *j
 static void describe_pieces(brz_recipe *recipe, const job *j, bool merges) {
     recipe->files[1] = &brz_source_row_merge_cl;
     brz_define(recipe, "CLUSTER", j->config->variant == BRZ_ROW_CLUSTER);
+    brz_define(recipe, "BACKWARD", brz_row_is_backward(&j->problem));
     if (merges) brz_define(recipe, "PIECE", j->capacity);
     brz_pass_size(recipe, "pieces", j->pieces);
     brz_pass_size(recipe, "length", j->length);
@@ -76,13 +78,14 @@ static void describe_tensors(brz_recipe *recipe, const job *j) {
     for (int t = 0; t < BRZ_ROW_TENSORS; t++) {
         brz_define(recipe, tensors[t].constant, brz_row_has(problem, t));
         if (!brz_row_has(problem, t)) continue;
-        if (tensors[t].partial) {
+        if (t >= BRZ_ROW_DIFF_SCALE) {
             brz_pass_view(recipe, tensors[t].partial, &j->partial_rows[t]);
             continue;
         }
         const bool is_statistic = t == BRZ_ROW_MEAN || t == BRZ_ROW_VARIANCE;
         const bool stores = t == BRZ_ROW_SUM || (is_statistic && !reads_statistics);
         brz_emit_view(recipe, tensors[t].name, space, &problem->views[t]);
+        brz_define(recipe, tensors[t].type, problem->views[t].dtype);
         (stores ? brz_emit_store : brz_emit_load)(recipe, tensors[t].name, space,
                                                   &problem->views[t],
                                                   is_statistic && !j->across ? 1 : j->width);
@@ -125,6 +128,7 @@ static void describe_rows(brz_plan *plan, brz_recipe *recipe, const void *contex
 
     brz_define(recipe, "RESIDENT", config->stages);
     brz_define(recipe, "VALUES", config->tile_k);
+    brz_define(recipe, "SURE_VALUES", brz_row_sure_values(config));
     brz_define(recipe, "WHOLE_RUNS", j->length % j->width == 0);
     brz_define(recipe, "PHASE", j->phase);
     brz_define(recipe, "SPLIT", j->split);
@@ -133,8 +137,6 @@ static void describe_rows(brz_plan *plan, brz_recipe *recipe, const void *contex
     brz_pass_float(recipe, "epsilon", problem->epsilon);
     if (backward) {
         brz_define(recipe, "SUMS_COLUMNS", sums_columns(j));
-        brz_define(recipe, "X_BITS", brz_dtype_bits(problem->views[BRZ_ROW_X].dtype));
-        brz_define(recipe, "DY_BITS", brz_dtype_bits(problem->views[BRZ_ROW_DY].dtype));
         brz_pass_size(recipe, "blocks", j->blocks);
         brz_pass_size(recipe, "parts", sums_columns(j) ? j->parts : 0);
     }
@@ -147,7 +149,6 @@ static void describe_merge(brz_plan *plan, brz_recipe *recipe, const void *conte
     describe_team(plan, recipe, j, j->merge_lanes, false, 1);
     describe_pieces(recipe, j, true);
     recipe->entry = "row_merge";
-    brz_define(recipe, "BACKWARD", brz_row_is_backward(&j->problem));
     brz_pass_size(recipe, "rows", j->rows);
 }
 

@@ -7,8 +7,8 @@ BRZ_FN void prefetch_block(const brz_args *args, place p) {
 #if defined(__CUDA_ARCH__) && WIDTH >= 4
     EACH_RUN {
         const brz_coord at = brz_clamped(args, run_at(p, i), 1);
-        const char *x = args->x + (brz_i64)brz_offset_x(args, at) * X_BITS / 8;
-        const char *dy = args->dy + (brz_i64)brz_offset_dy(args, at) * DY_BITS / 8;
+        const char *x = args->x + (brz_i64)brz_offset_x(args, at) * brz_bytes(TYPE_x);
+        const char *dy = args->dy + (brz_i64)brz_offset_dy(args, at) * brz_bytes(TYPE_dy);
         asm volatile("prefetch.global.L2 [%0]; prefetch.global.L2 [%1];" ::"l"(x), "l"(dy));
     }
 #endif
@@ -25,7 +25,7 @@ BRZ_FN void normalise(const brz_args *args, place p, float *x, float *dy, float 
         EACH_VALUE diff_scale[i] += dy[i] * x[i], diff_shift[i] += dy[i];
 #if HAS_SCALE
     float scale[VALUES];
-    EACH_RUN brz_load_scale(args, run_at(p, i), scale + i);
+    EACH_RUN LOAD_RUN(scale, p, i, scale + i);
     EACH_VALUE dy[i] *= scale[i];
 #endif
 }
@@ -82,8 +82,8 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) row_backward(BRZ_PARAMETERS) {
     do {
         const place p = locate_piece(args, block, piece);
         float x[VALUES], dy[VALUES], factor[ROWS_HELD] = {0.0f};
-        EACH_RUN brz_load_x(args, run_at(p, i), x + i);
-        EACH_RUN brz_load_dy(args, run_at(p, i), dy + i);
+        EACH_RUN LOAD_RUN(x, p, i, x + i);
+        EACH_RUN LOAD_RUN(dy, p, i, dy + i);
         block += args->parts;
         if (SUMS_COLUMNS && block < args->blocks)
             prefetch_block(args, locate_piece(args, block, piece));

@@ -67,23 +67,23 @@ BRZ_FN void store_statistics(const brz_args *args, place p, const summary *rows)
 #endif
 }
 
-BRZ_FN void scale_and_shift(const brz_args *args, brz_coord at, float *x) {
+BRZ_FN void scale_and_shift(const brz_args *args, place p, int first, float *x) {
     float scale[WIDTH], shift[WIDTH];
 #if HAS_SCALE
-    brz_load_scale(args, at, scale);
+    LOAD_RUN(scale, p, first, scale);
     EACH(i, WIDTH) x[i] *= scale[i];
 #endif
 #if HAS_SHIFT
-    brz_load_shift(args, at, shift);
+    LOAD_RUN(shift, p, first, shift);
     EACH(i, WIDTH) x[i] += shift[i];
 #endif
 }
 
 BRZ_FN void load_piece(const brz_args *args, place p, float *x) {
-    EACH_RUN brz_load_x(args, run_at(p, i), x + i);
+    EACH_RUN LOAD_RUN(x, p, i, x + i);
 #if HAS_RESIDUAL
     float residual[VALUES];
-    EACH_RUN brz_load_residual(args, run_at(p, i), residual + i);
+    EACH_RUN LOAD_RUN(residual, p, i, residual + i);
     EACH_VALUE x[i] += residual[i];
 #endif
 #if HAS_SUM
@@ -125,7 +125,7 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) row_forward(BRZ_PARAMETERS) {
     }
     BRZ_UNROLL
     for (int first = 0; first < VALUES; first += BATCH) {
-        BRZ_EACH_RUN scale_and_shift(args, run_at(p, first + i), x + first + i);
+        BRZ_EACH_RUN scale_and_shift(args, p, first + i, x + first + i);
         brz_epilogue(args, run_at(p, first), x + first);
     }
 }

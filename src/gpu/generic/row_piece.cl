@@ -41,12 +41,25 @@ BRZ_FN brz_coord run_at(place p, int i) {
 
 BRZ_FN bool is_inside(place p, int i) {
     const int within_run = ACROSS || WHOLE_RUNS ? 0 : i % WIDTH;
-    return i / WIDTH * LANES * ALONG + within_run < p.count - own_lane() * ALONG;
+    return i < SURE_VALUES || i / WIDTH * LANES * ALONG + within_run < p.count - own_lane() * ALONG;
 }
 
 BRZ_FN bool has_row(const brz_args *args, place p, int r) {
     return LINES * ROWS_HELD == 1 || p.at.i[SIDE] + r < brz_dim(args, SIDE);
 }
+
+BRZ_FN brz_coord sure_run_at(const brz_args *args, place p, int i) {
+    if (!has_row(args, p, 0)) p.at.i[SIDE] = 0;
+    return run_at(p, i);
+}
+
+// Reads the run that starts with value i. Unaligned rows come a value at a time; not clamping those
+// that are sure to be inside leaves them at constant distances from one address.
+#define LOAD_RUN(name, p, i, to)                                                                   \
+    (WIDTH == 1 && (i) < SURE_VALUES                                                               \
+         ? brz_read_vector(TYPE_##name, args->name,                                                \
+                           brz_offset_##name(args, sure_run_at(args, p, i)), 1, to)                \
+         : brz_load_##name(args, run_at(p, i), to))
 
 // Where the rows' statistics lie.
 BRZ_FN brz_coord row_start(place p) {

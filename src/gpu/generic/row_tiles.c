@@ -38,6 +38,10 @@ int brz_row_run_width(const brz_row *problem) {
     return brz_view_run_width(x, problem->chain.space.rank - 1 - across, across ? 4 : 8);
 }
 
+int brz_row_sure_values(const brz_config *config) {
+    return config->variant == BRZ_ROW_HELD ? (int)brz_greater(config->tile_k - MIN_VALUES, 0) : 0;
+}
+
 bool brz_row_has_clusters(const brz_hw *hw) {
     return hw->dialect == BRZ_DIALECT_CUDA && hw->generation >= 90;
 }
@@ -48,14 +52,20 @@ static int power_of_two_for(int64_t count, int most) {
     return power;
 }
 
-static int registers_for(const sizing *s, int values) {
+// An estimate, which becomes the compiler's limit. If it is too low, the configuration gives way.
+static int registers_for(const sizing *s, int variant, int values) {
     const brz_row *problem = s->problem;
+    // Softmax's gradient takes so little arithmetic that 16-bit values can stay in their pairs,
+    // which lets a second block of a cluster share the unit.
+    if (variant == BRZ_ROW_CLUSTER && problem->function == BRZ_ROW_SOFTMAX && s->width == 8 &&
+        !problem->chain.step_count && brz_row_is_backward(problem) &&
+        brz_dtype_bits(problem->views[BRZ_ROW_DY].dtype) == 16)
+        return BASE_REGISTERS - 8 + values;
     const int arrays = 1 + brz_row_is_backward(problem) + brz_row_has(problem, BRZ_ROW_RESIDUAL) +
                        brz_row_has(problem, BRZ_ROW_DIFF_SCALE) +
                        brz_row_has(problem, BRZ_ROW_DIFF_SHIFT);
-    const int loop = brz_row_sums_columns(problem) ? 16 : 0;
-    const int addresses = s->across || s->width < 4 ? values : 0;
-    return BASE_REGISTERS + arrays * values + loop + addresses + s->chain_registers;
+    const int addresses = s->across || s->width == 2 ? values : 0;
+    return BASE_REGISTERS + arrays * values + addresses + s->chain_registers;
 }
 
 // The runs that a row makes, or across, each of `width` rows.
@@ -65,7 +75,7 @@ static int64_t runs_in_row(const sizing *s) {
 
 static void offer(const sizing *s, int variant, int lanes, int threads, int values) {
     static const char *const names[] = {"held", "cluster", "split"};
-    const int registers = (int)brz_round_up(registers_for(s, values), 8);
+    const int registers = (int)brz_round_up(registers_for(s, variant, values), 8);
     const int resident = (int)brz_lesser(UNIT_REGISTERS / registers, UNIT_THREADS) / threads;
     if (!resident && threads > USUAL_GROUP) return;
     brz_config config = {.variant = variant,
@@ -88,11 +98,13 @@ static int most_lanes(const sizing *s, int threads) {
            (s->across ? power_of_two_for(brz_ceil_div(s->side, s->width), MIN_NEIGHBOURS) : 1);
 }
 
-// One team holds a whole row, with up to `values` in each lane.
+// One team holds a whole row, with about `values` in each lane: a quarter more is better than twice
+// the lanes, half empty.
 static void offer_held(const sizing *s, int values) {
     const int64_t runs = runs_in_row(s);
     const int most = most_lanes(s, s->most_threads);
-    int64_t wanted = brz_ceil_div(runs, values / s->width);
+    const int limit = values > MIN_VALUES ? values + values / 4 : values;
+    int64_t wanted = brz_ceil_div(runs * s->width, limit);
     if (!s->across) wanted = brz_greater(wanted, brz_lesser(runs, MIN_NEIGHBOURS));
     if (wanted > most) return;
 

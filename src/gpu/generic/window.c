@@ -54,27 +54,47 @@ static int64_t taps_per_value(const brz_window_problem *p) {
     return taps;
 }
 
-static bool is_small(const brz_window_axis *a) {
-    return brz_greater(brz_window_extent(a), brz_greater(a->stride, a->pad)) <= MAX_UNROLLED_EXTENT;
+// Doubling an axis is a window too: each input reaches 2 outputs, or 4 if it is linear.
+static brz_window_axis stencil_of(const brz_window_problem *p, const brz_window_axis *a) {
+    if (!brz_window_resamples(p) || (a == height_of(p) && p->spatial_rank == 1)) return *a;
+    const bool is_linear = p->form == BRZ_WINDOW_LINEAR;
+    return (brz_window_axis){a->output, a->input, is_linear ? 4 : 2, 2, 1, is_linear};
 }
 
-// Backward, a tile spans whole strides, so that every tile meets the same taps.
-static int whole_strides(const brz_window_problem *p, const brz_window_axis *axis, int cells) {
+// Whether the stencil lies in what is written.
+static bool spreads(const brz_window_problem *p) { return p->backward != brz_window_resamples(p); }
+
+static bool has_stencil(const brz_window_problem *p) {
+    const brz_window_axis *height = height_of(p), *width = width_of(p);
+    if (brz_window_resamples(p))
+        return width->output == 2 * width->input &&
+               (p->spatial_rank == 1 || height->output == 2 * height->input);
+    for (const brz_window_axis *a = height; a <= width; a++)
+        if (brz_greater(brz_window_extent(a), brz_greater(a->stride, a->pad)) > MAX_UNROLLED_EXTENT)
+            return false;
+    // A lone window has no neighbour to share loads with.
+    return height->kernel * width->kernel <= MAX_UNROLLED_TAPS &&
+           (width->output > 1 || (!p->backward && width->kernel <= 4));
+}
+
+// A tile that is spread to spans whole strides, so that every tile meets the same taps.
+static int cells_along(const brz_window_problem *p, const brz_window_axis *axis, int wanted) {
+    const int cells = written_size(p, axis) > 1 ? wanted : 1;
     int size = cells;
-    while (p->backward && size % axis->stride) size += cells;
+    while (spreads(p) && size % stencil_of(p, axis).stride) size += cells;
     return size;
 }
 
 static void offer_unrolled(const brz_hw *hw, const brz_window_problem *p, int rows, int columns,
                            brz_choices *choices) {
-    const brz_window_axis *height = height_of(p), *width = width_of(p);
+    const brz_window_axis height = stencil_of(p, height_of(p)), width = stencil_of(p, width_of(p));
     brz_window_tiling t = tiling_of(p);
     t.channels = t.channels_last ? brz_window_run(&t) : 1;
-    t.rows = whole_strides(p, height, written_size(p, height) > 1 ? rows : 1);
-    t.columns = whole_strides(p, width, written_size(p, width) > 1 ? columns : 1);
+    t.rows = cells_along(p, height_of(p), rows);
+    t.columns = cells_along(p, width_of(p), columns);
     const int values = t.channels * t.rows * t.columns;
-    const int64_t steps = values * height->kernel * width->kernel /
-                          (p->backward ? height->stride * width->stride : 1);
+    const int64_t steps =
+        values * height.kernel * width.kernel / (spreads(p) ? height.stride * width.stride : 1);
     if (values <= MAX_TILE_VALUES && steps <= MAX_UNROLLED_STEPS &&
         brz_window_can_unroll(hw, &p->chain, values))
         brz_window_offer(choices, "unrolled", UNROLLED, &t);
@@ -82,23 +102,19 @@ static void offer_unrolled(const brz_hw *hw, const brz_window_problem *p, int ro
 
 static void offer_unrolled_tiles(const brz_hw *hw, const brz_window_problem *p,
                                  brz_choices *choices) {
-    const brz_window_axis *height = height_of(p), *width = width_of(p);
-    if (brz_window_resamples(p) || height->kernel * width->kernel > MAX_UNROLLED_TAPS ||
-        !is_small(height) || !is_small(width) ||
-        (width->output == 1 && (p->backward || width->kernel > 4)))
-        return;
     const brz_window_tiling t = tiling_of(p);
     const int run = brz_window_run(&t);
-    // Forward, the columns under a tile should be one piece.
+    // The columns under a tile should be one piece.
     int columns = t.channels_last ? 1 : run;
-    while (!p->backward && columns > 1 && columns * width->stride > brz_window_piece(&t, 8))
-        columns /= 2;
-    const int rows = run >= 4 ? 2 : p->backward ? 8 : 4;
+    const int64_t stride = stencil_of(p, width_of(p)).stride;
+    while (!spreads(p) && columns > 1 && columns * stride > brz_window_piece(&t, 8)) columns /= 2;
+    // Where windows stride, a taller tile saves few loads and costs many registers. So do winners.
+    int rows = (run >= 4 ? 2 : 4) * (spreads(p) || stride == 1 ? 2 : 1);
+    if (t.winners && t.channels_last && run >= 8) rows = 1;
     const bool is_flat = p->spatial_rank == 1;
-    const int shapes[][2] = {{rows, 1}, {2 * rows, 1}, {rows, 2}, {rows / 2, 1}, {1, 1}};
-    for (int i = 0; i < BRZ_COUNT(shapes); i++)
-        offer_unrolled(hw, p, shapes[i][0],
-                       columns * (is_flat && t.channels_last ? shapes[i][0] : shapes[i][1]),
+    const int heights[] = {rows, (rows + 1) / 2, 1};
+    for (int i = 0; i < BRZ_COUNT(heights); i++)
+        offer_unrolled(hw, p, heights[i], columns * (is_flat && t.channels_last ? heights[i] : 1),
                        choices);
 }
 
@@ -134,17 +150,15 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     (void)tuning;
     const brz_window_problem *p = problem;
     offer_shared(hw, p, choices);
-    offer_unrolled_tiles(hw, p, choices);
+    if (has_stencil(p)) offer_unrolled_tiles(hw, p, choices);
     // Channels share all the index arithmetic, and rows that of their columns.
     const bool has_loops = p->backward || !brz_window_resamples(p);
     if (tiling_of(p).channels_last) {
-        if (!has_loops) offer_gather(hw, p, 1, 4, 1, choices);
         offer_gather(hw, p, 1, has_loops ? 1 : 2, 1, choices);
-        offer_gather(hw, p, 1, 2, 1, choices);
+    } else if (p->form == BRZ_WINDOW_NEAREST && !p->backward) {
+        offer_gather(hw, p, 4, 1, 8, choices);
     } else {
-        if (!has_loops && p->form == BRZ_WINDOW_LINEAR) offer_gather(hw, p, 4, 1, 4, choices);
-        offer_gather(hw, p, has_loops ? 8 : 4, 1, has_loops ? 1 : 8, choices);
-        offer_gather(hw, p, has_loops ? 4 : 8, 1, 2, choices);
+        offer_gather(hw, p, 8, 1, has_loops ? 1 : 2, choices);
     }
     offer_gather(hw, p, 1, 1, 1, choices);
 }
@@ -158,12 +172,13 @@ typedef struct job {
 static int64_t floor_div(int64_t a, int64_t b) { return (a - (a < 0 ? b - 1 : 0)) / b; }
 
 // The constants of one axis, for a tile of `cells` that is read in pieces.
-static void define_axis(brz_recipe *recipe, char letter, const brz_window_axis *a, bool backward,
-                        int cells, int piece) {
+static void define_axis(brz_recipe *recipe, char letter, const brz_window_problem *p,
+                        const brz_window_axis *axis, int cells, int piece) {
+    const brz_window_axis stencil = stencil_of(p, axis), *a = &stencil;
     const int64_t extent = brz_window_extent(a);
-    const int64_t first = backward ? -floor_div(extent - 1 - a->pad, a->stride) : -a->pad;
-    const int64_t last =
-        backward ? (cells - 1 + a->pad) / a->stride : (cells - 1) * a->stride - a->pad + extent - 1;
+    const int64_t first = spreads(p) ? -floor_div(extent - 1 - a->pad, a->stride) : -a->pad;
+    const int64_t last = spreads(p) ? (cells - 1 + a->pad) / a->stride
+                                    : (cells - 1) * a->stride - a->pad + extent - 1;
     const int64_t start = floor_div(first, piece) * piece;
     static const char *const names[] = {"KERNEL", "STRIDE", "DILATION", "PAD", "FIRST", "SPAN"};
     const int64_t values[] = {a->kernel, a->stride, a->dilation,
@@ -223,12 +238,15 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_pass_float(recipe, "volume", (float)brz_window_volume(p));
     if (p->form == BRZ_WINDOW_SQUARES) brz_pass_response(recipe, p->response);
     if (!j->is_unrolled) return;
-    // A maximum does not mind meeting the nearest element of its own window twice.
+    // Resampling repeats the edges, and a maximum does not mind meeting an element twice.
     const bool repeats = p->form == BRZ_WINDOW_MAX && !is_dilated && !may_be_empty &&
                          (t->channels_last || t->piece == 1);
-    brz_define(recipe, "MASKS", p->backward || (brz_window_meets_padding(p) && !repeats));
-    define_axis(recipe, 'H', height_of(p), p->backward, t->rows, 1);
-    define_axis(recipe, 'W', width_of(p), p->backward, t->columns, t->channels_last ? 1 : t->piece);
+    brz_define(recipe, "MASKS",
+               !brz_window_resamples(p) &&
+                   (p->backward || (brz_window_meets_padding(p) && !repeats)));
+    brz_define(recipe, "SPREADS", spreads(p));
+    define_axis(recipe, 'H', p, height_of(p), t->rows, 1);
+    define_axis(recipe, 'W', p, width_of(p), t->columns, t->channels_last ? 1 : t->piece);
 }
 
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {
@@ -237,9 +255,9 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     brz_window_tiling *t = &j.tiling;
     brz_window_take_tile(t, config);
     // Tiles must lie a whole number of pieces apart.
-    const int64_t stride = width_of(p)->stride;
+    const int64_t stride = stencil_of(p, width_of(p)).stride;
     const int apart = !j.is_unrolled ? 1
-                      : p->backward  ? (int)(t->columns / stride)
+                      : spreads(p)   ? (int)(t->columns / stride)
                                      : (int)(t->columns * stride);
     t->piece = brz_window_piece(t, t->channels_last ? t->channels : apart);
     return brz_window_launch(plan, t, describe, &j);

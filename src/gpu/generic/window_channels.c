@@ -3,7 +3,7 @@
 
 extern const brz_source brz_source_window_channels_cl;
 
-enum { MAX_RADIUS = 4, TILE_VALUES = 32, MAX_CHANNELS = 16 };
+enum { MAX_RADIUS = 4, TILE_VALUES = 16 };
 
 static brz_window_tiling tiling_of(const brz_lrn_problem *lrn) {
     const brz_chain *chain = &lrn->chain;
@@ -30,12 +30,11 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     // The general power is long, and so is a chain that cannot be unrolled.
     const bool is_lean =
         brz_response_quarters(lrn->response) && brz_window_can_unroll(hw, &lrn->chain, TILE_VALUES);
-    t.columns = t.channels_last ? 1 : (int)brz_lesser(run, !is_lean ? 1 : lrn->backward ? 2 : 4);
-    t.channels = t.channels_last
-                     ? (int)brz_greater(run, 4)
-                     : (int)brz_lesser(is_lean ? MAX_CHANNELS : 8, TILE_VALUES / t.columns);
+    t.columns = t.channels_last || !is_lean ? 1 : (int)brz_lesser(run, lrn->backward ? 2 : 4);
+    t.channels =
+        t.channels_last ? (int)brz_greater(run, 4) : (int)brz_lesser(TILE_VALUES / t.columns, 8);
     brz_window_offer(choices, "channels", 0, &t);
-    t.channels = t.channels_last ? 2 * t.channels : t.channels / 2;
+    t.channels /= 2;
     brz_window_offer(choices, "channels", 0, &t);
 }
 

@@ -1,12 +1,18 @@
-// Pooling with a small window, whose rows and columns are constants. A thread loads each of the
-// SPAN_H x SPAN_W positions under its tile once, and gives it to every cell whose window holds it.
-// Which those are is settled as the loops unroll. Threads share nothing.
+// A small window, whose rows and columns are constants. A thread loads each of the SPAN_H x SPAN_W
+// positions under its tile once, and gives it to every cell that a tap joins it to. Which those are
+// is settled as the loops unroll. If SPREADS, the windows lie in what is written, not in what is
+// read: so it is for pooling's gradient, and for doubling an image. Threads share nothing.
 
 // The tap that joins a tile's `cell` with index `read` of its span, or -1.
 BRZ_FN int tap_at(int cell, int read, int taps, int stride, int dilation, int pad) {
-    const int offset = (BACKWARD ? cell - read * stride : read - cell * stride) + pad;
+    const int offset = (SPREADS ? cell - read * stride : read - cell * stride) + pad;
     return offset >= 0 && offset % dilation == 0 && offset / dilation < taps ? offset / dilation
                                                                              : -1;
+}
+
+BRZ_FN float weight_of(axis a, brz_index read, int tap) {
+    if (FORM != LINEAR || !a.is_present) return weight_between(a, 0, read);
+    return tap == 0 || tap == 3 ? 0.25f : 0.75f;
 }
 
 // `origin` is read at (0, 0); the span starts FIRST_H and FIRST_W from it.
@@ -29,6 +35,9 @@ BRZ_FN void take_layer(const brz_args *args, place origin, float weight, float f
                           : first_tap + (float)((p.h - wanted.h) * KERNEL_W + p.w - wanted.w);
                 float x[PIECE], second[PIECE] = {0.0f};
                 read_piece(args, p, x, second);
+                const float edge = p.w > wanted.w ? x[0] : x[PIECE - 1];
+                if (FORM == LINEAR && PIECE_W > 1)
+                    FOR (j, PIECE_W, 1) x[j] = p.w == wanted.w ? x[j] : edge;
 
                 FOR (h, TILE_H, 1)
                     FOR (w, TILE_W, 1)
@@ -38,8 +47,8 @@ BRZ_FN void take_layer(const brz_args *args, place origin, float weight, float f
                             const int tap_w =
                                 tap_at(w, start + j, KERNEL_W, STRIDE_W, DILATION_W, PAD_W);
                             if (tap_h < 0 || tap_w < 0) continue;
-                            const float share = weight * weight_between(HEIGHT, 0, p.h) *
-                                                weight_between(WIDTH, 0, p.w + j);
+                            const float share = weight * weight_of(HEIGHT, p.h, tap_h) *
+                                                weight_of(WIDTH, p.w + j, tap_w);
                             FOR (i, PIECE_C, 1)
                                 combine(x[i + j], second[i + j], inside, share,
                                         base_tap + (tap_h * KERNEL_W + tap_w),
@@ -56,8 +65,8 @@ BRZ_KERNEL(THREADS) window_unrolled(BRZ_PARAMETERS) {
     FOR (i, TILE, 1) totals[i] = empty_total(), winners[i] = 0.0f;
 
     place origin = corner;
-    origin.h = BACKWARD ? corner.h / STRIDE_H : corner.h * STRIDE_H;
-    origin.w = BACKWARD ? corner.w / STRIDE_W : corner.w * STRIDE_W;
+    origin.h = SPREADS ? corner.h / STRIDE_H : corner.h * STRIDE_H;
+    origin.w = SPREADS ? corner.w / STRIDE_W : corner.w * STRIDE_W;
     const reach layers = reach_from(DEPTH, corner.d);
     BRZ_ROLLED
     for (brz_index layer = layers.count - 1; layer >= 0; layer--) {

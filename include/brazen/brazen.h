@@ -314,6 +314,7 @@ typedef enum brz_kind {
     BRZ_KIND_POOLING = 14,
     BRZ_KIND_RESAMPLING = 15,
     BRZ_KIND_LRN = 16,
+    BRZ_KIND_ZEROPAD = 17,
 } brz_kind;
 #define BRZ_DESC_(type, kind_, ...) (&(type){.size = sizeof(type), .kind = (kind_), __VA_ARGS__})
 

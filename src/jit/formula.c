@@ -2,16 +2,20 @@
 
 #include <math.h>
 
-// Counted in NVIDIA's machine code. Algorithms that are not listed take about two instructions.
+// Counted in NVIDIA's machine code; the derivatives are estimated from their parts. Algorithms that
+// are not listed take about two instructions.
 static const struct {
     int instructions, temporaries;
-} costs[BRZ_ALGORITHM_END] = {
-    [BRZ_ELU] = {20, 4},        [BRZ_TANH] = {30, 4},      [BRZ_LOGISTIC] = {16, 3},
-    [BRZ_EXP] = {8, 2},         [BRZ_SQRT] = {4, 1},       [BRZ_LOG] = {26, 4},
-    [BRZ_POW] = {110, 10},      [BRZ_SOFT_RELU] = {24, 4}, [BRZ_SWISH] = {20, 4},
-    [BRZ_MISH] = {32, 5},       [BRZ_GELU_ERF] = {14, 3},  [BRZ_GELU_TANH] = {22, 4},
-    [BRZ_HARDSIGMOID] = {3, 0}, [BRZ_HARDSWISH] = {6, 1},  [BRZ_DIV] = {16, 4},
-    [BRZ_DROPOUT] = {32, 8},
+} costs[BRZ_STEP_END] = {
+    [BRZ_ELU] = {20, 4},         [BRZ_TANH] = {30, 4},      [BRZ_LOGISTIC] = {16, 3},
+    [BRZ_EXP] = {8, 2},          [BRZ_SQRT] = {4, 1},       [BRZ_LOG] = {26, 4},
+    [BRZ_POW] = {110, 10},       [BRZ_SOFT_RELU] = {24, 4}, [BRZ_SWISH] = {20, 4},
+    [BRZ_MISH] = {32, 5},        [BRZ_GELU_ERF] = {14, 3},  [BRZ_GELU_TANH] = {22, 4},
+    [BRZ_HARDSIGMOID] = {3, 0},  [BRZ_HARDSWISH] = {6, 1},  [BRZ_DIV] = {16, 4},
+    [BRZ_D_ELU] = {11, 2},       [BRZ_D_TANH] = {20, 4},    [BRZ_D_LOGISTIC] = {20, 4},
+    [BRZ_D_SQRT] = {12, 2},      [BRZ_D_LOG] = {16, 4},     [BRZ_D_SOFT_RELU] = {17, 3},
+    [BRZ_D_SWISH] = {24, 5},     [BRZ_D_MISH] = {36, 6},    [BRZ_D_GELU_ERF] = {26, 4},
+    [BRZ_D_GELU_TANH] = {28, 6}, [BRZ_DROPOUT] = {32, 8},
 };
 
 static bool never_magnifies(const brz_step *step) {
@@ -52,7 +56,7 @@ brz_formula brz_formula_of(const brz_chain *chain, int index) {
         return (brz_formula){"gelu_erf_fast", 8, 2};
     if (algorithm == BRZ_GELU_TANH && may_approximate(chain, index))
         return (brz_formula){"gelu_tanh_fast", 8, 2};
-    return (brz_formula){brz_algorithm_name(algorithm),
+    return (brz_formula){brz_step_name(algorithm),
                          (int)brz_greater(costs[algorithm].instructions, 2),
                          costs[algorithm].temporaries};
 }

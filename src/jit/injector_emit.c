@@ -145,7 +145,8 @@ static void emit_step(const emitter *e, int index) {
     brz_text_join(code, "    BRZ_EACH_VALUE x[i] = brz_op_", brz_formula_of(e->chain, index).name,
                   "(x[i]", step->operand >= 0 ? ", y[i]" : "",
                   step->condition >= 0 ? ", condition[i]" : "", NULL);
-    if (brz_is_eltwise(step->algorithm) || step->algorithm == BRZ_SUM) {
+    if (brz_is_eltwise(step->algorithm) || brz_is_derivative(step->algorithm) ||
+        step->algorithm == BRZ_SUM) {
         const int parameters = brz_algorithm_parameters(step->algorithm);
         const bool no_zero_point = step->algorithm == BRZ_SUM && step->beta == 0;
         emit_parameter(e, "alpha", index, step->alpha, parameters > 0);

@@ -48,6 +48,16 @@ REAL_FN real real_pow_positive(real x, real y) {
     return real_scale(real_exp2(real_clamp(part, -1.0f, 1.0f)), whole);
 }
 
+// log2 Phi(-a), for a in [0, 11.5].
+REAL_FN real real_log2_normal_tail(real a) {
+    real p = real_horner(real_of(-4.05023854e-8f), a, 1.09286009e-6f);
+    p = real_horner(real_horner(p, a, -1.28760648e-5f), a, 8.45818286e-5f);
+    p = real_horner(real_horner(p, a, -0.000298895378f), a, 2.48098459e-5f);
+    p = real_horner(real_horner(p, a, 0.00693145487f), a, -0.0524386726f);
+    p = real_horner(real_horner(p, a, -0.459219784f), a, -1.15110445f);
+    return real_horner(p, a, -1.0f);
+}
+
 // x Phi(x) = max(x, 0) - a Phi(-a), where a = |x|. This form has no cancellation, and the tail's
 // logarithm is close to a parabola. Callers cap `a` where the tail has vanished.
 REAL_FN real real_gelu(real x, real a, real log2_tail) {
@@ -116,12 +126,7 @@ BRZ_ELTWISE_FORMULA(mish) {
 
 BRZ_ELTWISE_FORMULA(gelu_erf) {
     const real a = real_at_most(real_abs(x), 11.5f);
-    real p = real_horner(real_of(-4.05023854e-8f), a, 1.09286009e-6f);
-    p = real_horner(real_horner(p, a, -1.28760648e-5f), a, 8.45818286e-5f);
-    p = real_horner(real_horner(p, a, -0.000298895378f), a, 2.48098459e-5f);
-    p = real_horner(real_horner(p, a, 0.00693145487f), a, -0.0524386726f);
-    p = real_horner(real_horner(p, a, -0.459219784f), a, -1.15110445f);
-    return real_gelu(x, a, real_horner(p, a, -1.0f));
+    return real_gelu(x, a, real_log2_normal_tail(a));
 }
 
 // (1 + tanh u) / 2 = logistic(2 u).
@@ -153,6 +158,85 @@ BRZ_ELTWISE_FORMULA(gelu_tanh_fast) {
     real p = real_horner(real_of(-0.00312146964f), a, -0.0235906951f);
     p = real_horner(real_horner(p, a, -0.483515292f), a, -1.144611f);
     return real_gelu(x, a, real_horner(p, a, -1.0f));
+}
+
+// ---- Derivatives, at src or, for those named _dst, at dst ---------------------------------------
+
+REAL_FN real real_unless_nan(real x, real value) {
+    return real_select(real_abs(x) >= 0.0f, value, x);
+}
+
+// `inside` where x is strictly between the limits, and 0 elsewhere.
+REAL_FN real real_between(real x, float low, float high, float inside) {
+    return real_unless_nan(x, real_select((x > low) & (x < high), real_of(inside), real_of(0.0f)));
+}
+
+// The logistic function's slope. Unlike s (1 - s), this form does not cancel.
+REAL_FN real real_bell(real z) {
+    const real e = real_exp(-real_abs(z));
+    return e * real_reciprocal(real_fma(e, e + 2.0f, real_of(1.0f)));
+}
+
+// The derivative of x logistic(z(x)), given z and x z'(x).
+REAL_FN real real_gate_slope(real z, real x_dz) {
+    const real e = real_exp(-real_abs(z)), upper = real_reciprocal(1.0f + e), lower = e * upper;
+    return real_select(z < 0.0f, lower, upper) + real_gated(x_dz, lower * upper);
+}
+
+REAL_FN real brz_op_d_prelu(real x, real slope) {
+    return real_select(x > 0.0f, real_of(1.0f), real_select(x <= 0.0f, slope, x));
+}
+
+BRZ_ELTWISE_FORMULA(d_relu) { return brz_op_d_prelu(x, real_of(alpha)); }
+BRZ_ELTWISE_FORMULA(d_elu) { return real_select(x > 0.0f, real_of(1.0f), alpha * real_exp(x)); }
+BRZ_ELTWISE_FORMULA(d_tanh) { return 4.0f * real_bell(2.0f * x); }
+BRZ_ELTWISE_FORMULA(d_logistic) { return real_bell(x); }
+BRZ_ELTWISE_FORMULA(d_sqrt) { return 0.5f * real_reciprocal(real_sqrt(x)); }
+BRZ_ELTWISE_FORMULA(d_clip_v2) { return real_between(x, alpha, beta, 1.0f); }
+BRZ_ELTWISE_FORMULA(d_linear) { return real_unless_nan(x, real_of(alpha)); }
+BRZ_ELTWISE_FORMULA(d_log) { return real_divide(real_of(alpha), x); } // of alpha ln x
+BRZ_ELTWISE_FORMULA(d_soft_relu) { return real_logistic(alpha * x); }
+BRZ_ELTWISE_FORMULA(d_swish) { return real_gate_slope(alpha * x, alpha * x); }
+BRZ_ELTWISE_FORMULA(d_elu_dst) { return real_select(x > 0.0f, real_of(1.0f), x + alpha); }
+BRZ_ELTWISE_FORMULA(d_tanh_dst) { return (1.0f - x) * (1.0f + x); }
+BRZ_ELTWISE_FORMULA(d_logistic_dst) { return x * (1.0f - x); }
+
+BRZ_ELTWISE_FORMULA(d_clip) {
+    return real_unless_nan(x, real_select((x > alpha) & (x <= beta), real_of(1.0f), real_of(0.0f)));
+}
+
+BRZ_ELTWISE_FORMULA(d_abs) {
+    return real_select(real_abs(x) > 0.0f, real_copysign(real_of(1.0f), x), x);
+}
+
+BRZ_ELTWISE_FORMULA(d_hardsigmoid) {
+    return real_between(brz_op_linear(x, alpha, beta), 0.0f, 1.0f, alpha);
+}
+
+BRZ_ELTWISE_FORMULA(d_hardswish) {
+    const real v = brz_op_linear(x, alpha, beta);
+    return real_select((v > 0.0f) & (v < 1.0f), brz_op_linear(x, 2.0f * alpha, beta),
+                       real_clamp(v, 0.0f, 1.0f));
+}
+
+// The gate n / (n + 2) has the slope 4 e (e + 1) / (n + 2)^2.
+BRZ_ELTWISE_FORMULA(d_mish) {
+    const real capped = real_at_most(x, 20.0f), e = real_exp(capped), n = e * (e + 2.0f);
+    const real inverse = real_reciprocal(n + 2.0f);
+    return real_fma(n, inverse, real_gated(4.0f * capped, real_fma(e, e, e) * inverse * inverse));
+}
+
+// Phi(x) + x phi(x). Its values at x and -x add up to 1.
+BRZ_ELTWISE_FORMULA(d_gelu_erf) {
+    const real a = real_at_most(real_abs(x), 11.5f);
+    const real below =
+        real_fma(-0.398942280f * a, real_exp(-0.5f * a * a), real_exp2(real_log2_normal_tail(a)));
+    return real_select(x < 0.0f, below, 1.0f - below);
+}
+
+BRZ_ELTWISE_FORMULA(d_gelu_tanh) {
+    return real_gate_slope(x * real_horner(real_of(0.0713548163f), x * x, 1.59576912f),
+                           x * real_horner(real_of(0.214064449f), x * x, 1.59576912f));
 }
 
 // ---- Steps with an operand ----------------------------------------------------------------------

@@ -53,7 +53,7 @@ typedef struct brz_operation_kind {
     X(PRELU, prelu) X(SUM, sum) X(CONCAT, concat) X(SHUFFLE, shuffle) \
     X(SOFTMAX, softmax) X(LAYER_NORM, layer_norm) X(BATCH_NORM, batch_norm) \
     X(GROUP_NORM, group_norm) X(REDUCTION, reduction) X(POOLING, pooling) \
-    X(RESAMPLING, resampling) X(LRN, lrn)
+    X(RESAMPLING, resampling) X(LRN, lrn) X(ZEROPAD, zeropad)
 // clang-format on
 #define BRZ_DECLARE_KIND(suffix, name) extern const brz_operation_kind brz_##name##_kind;
 BRZ_KINDS(BRZ_DECLARE_KIND)

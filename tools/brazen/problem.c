@@ -164,6 +164,7 @@ int64_t element_count(const brz_tensor *tensor) {
 }
 
 bool problem_reads_dst(const problem *p) {
+    if (((const uint32_t *)p->desc)[1] == BRZ_KIND_ZEROPAD) return true;
     for (int i = 0; i < p->step_count; i++)
         if (p->steps[i].algorithm == BRZ_SUM && p->steps[i].alpha != 0) return true;
     return false;

@@ -49,6 +49,7 @@ bool ref_prepare_prelu(ref_problem *problem);
 bool ref_prepare_sum(ref_problem *problem);
 bool ref_prepare_concat(ref_problem *problem);
 bool ref_prepare_shuffle(ref_problem *problem);
+bool ref_prepare_zeropad(ref_problem *problem);
 bool ref_prepare_softmax(ref_problem *problem);
 bool ref_prepare_layer_norm(ref_problem *problem);
 bool ref_prepare_batch_norm(ref_problem *problem);

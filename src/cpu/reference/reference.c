@@ -116,6 +116,7 @@ static bool (*const preparers[])(ref_problem *) = {
     [BRZ_KIND_BATCH_NORM] = ref_prepare_batch_norm, [BRZ_KIND_GROUP_NORM] = ref_prepare_group_norm,
     [BRZ_KIND_REDUCTION] = ref_prepare_reduction,   [BRZ_KIND_POOLING] = ref_prepare_pooling,
     [BRZ_KIND_RESAMPLING] = ref_prepare_resampling, [BRZ_KIND_LRN] = ref_prepare_lrn,
+    [BRZ_KIND_ZEROPAD] = ref_prepare_zeropad,
 };
 
 ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,

@@ -27,6 +27,8 @@
 #define PAIRWISE_STEP(NAME, name, parameters) STEP(name, brz_op_##name(X, Y))
 BRZ_ELTWISE_ALGORITHMS(ELTWISE_STEP)
 BRZ_PAIRWISE_ALGORITHMS(PAIRWISE_STEP)
+BRZ_DERIVATIVES(ELTWISE_STEP)
+STEP(d_prelu, brz_op_d_prelu(X, Y))
 STEP(relu_zero, brz_op_relu_zero(X, alpha, beta))
 STEP(pow_1, brz_op_pow_1(X, alpha, beta))
 STEP(pow_2, brz_op_pow_2(X, alpha, beta))
@@ -38,10 +40,12 @@ STEP(sum, brz_op_sum(X, Y, alpha, beta))
 
 static void run_step(brz_algorithm algorithm, const brz_step_job *job) {
 #define STEP_ENTRY(NAME, name, parameters) [BRZ_##NAME] = step_##name,
-    static void (*const steps[BRZ_ALGORITHM_END])(const brz_step_job *) = {
+    static void (*const steps[BRZ_STEP_END])(const brz_step_job *) = {
         [BRZ_SELECT] = step_select,
         [BRZ_SUM] = step_sum,
-        BRZ_ELTWISE_ALGORITHMS(STEP_ENTRY) BRZ_PAIRWISE_ALGORITHMS(STEP_ENTRY)};
+        [BRZ_D_PRELU] = step_d_prelu,
+        BRZ_ELTWISE_ALGORITHMS(STEP_ENTRY) BRZ_PAIRWISE_ALGORITHMS(STEP_ENTRY)
+            BRZ_DERIVATIVES(STEP_ENTRY)};
 
     if (algorithm == BRZ_RELU && job->alpha == 0)
         step_relu_zero(job);

@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ops/lower.h"
 #include "ops/print.h"
+#include "plan/map.h"
 
 brz_status brz_elementwise_add_inputs(brz_operation *op, const brz_tensor *const *srcs,
-                                      uint32_t count) {
+                                      uint32_t count, unsigned use) {
     if (count == 0 || count > BRZ_MAX_INPUTS)
         return brz_fail(BRZ_INVALID, "src_count is %u; %s takes 1 to %d inputs", count,
                         op->kind->name, BRZ_MAX_INPUTS);
@@ -14,9 +16,15 @@ brz_status brz_elementwise_add_inputs(brz_operation *op, const brz_tensor *const
     for (uint32_t i = 0; i < count; i++) {
         char name[16];
         snprintf(name, sizeof name, "src %u", i);
-        BRZ_TRY(brz_operation_add(op, BRZ_SRC_AT(i), name, srcs[i], BRZ_READ));
+        BRZ_TRY(brz_operation_add(op, BRZ_SRC_AT(i), name, srcs[i], use));
     }
     return BRZ_OK;
+}
+
+int brz_elementwise_input_count(const brz_operation *op) {
+    int count = 1;
+    while (brz_operation_find(op, BRZ_SRC_AT(count)) != BRZ_NO_OPERAND) count++;
+    return count;
 }
 
 brz_status brz_elementwise_check_direction(const brz_tensor *diff_dst, const brz_tensor *diff_src,
@@ -68,6 +76,18 @@ void brz_elementwise_print_tensor(const brz_operation *op, int operand, const ch
     brz_print_tag(text, "-tag=", &tensor);
     if (brz_needs_strides(&tensor)) brz_text_printf(text, " --%s", stem);
     brz_print_strides(text, "-strides=", 1, &tensor);
+}
+
+brz_dtype brz_elementwise_carrier(const brz_operation *op) {
+    const brz_dtype dst = op->operands[0].tensor.dtype;
+    return op->step_count || brz_dtype_is_nibble(dst) ? BRZ_F32 : dst;
+}
+
+brz_status brz_elementwise_finish(const brz_operation *op, const brz_view *values, brz_plan *plan) {
+    brz_map map = {.has_src = true, .src = *values};
+    brz_lower_dst(op, &map.chain);
+    brz_lower_post_ops(op, &map.chain);
+    return brz_plan_map(plan, &map);
 }
 
 brz_view brz_elementwise_scratch(brz_plan *plan, brz_dtype dtype, const brz_space *space) {

@@ -21,18 +21,12 @@ static float factor(const brz_operation *op, int input) {
     return value;
 }
 
-static int input_count(const brz_operation *op) {
-    int count = 1;
-    while (brz_operation_find(op, BRZ_SRC_AT(count)) != BRZ_NO_OPERAND) count++;
-    return count;
-}
-
 static brz_status describe(const void *theirs, brz_operation *op) {
     brz_sum_desc desc;
     BRZ_TRY(brz_import("the sum descriptor", &desc, sizeof desc, theirs, *(const uint32_t *)theirs,
                        FIRST_DESC_SIZE));
     BRZ_TRY(brz_operation_add(op, BRZ_DST, "dst", desc.dst, BRZ_WRITTEN));
-    BRZ_TRY(brz_elementwise_add_inputs(op, desc.srcs, desc.src_count));
+    BRZ_TRY(brz_elementwise_add_inputs(op, desc.srcs, desc.src_count, BRZ_READ));
     for (size_t i = 0; i < desc.src_count; i++) {
         const float value = desc.factors ? desc.factors[i] : 1;
         memcpy(op->settings + i * sizeof value, &value, sizeof value);
@@ -41,7 +35,7 @@ static brz_status describe(const void *theirs, brz_operation *op) {
 }
 
 static brz_status check(const brz_operation *op) {
-    const int count = input_count(op);
+    const int count = brz_elementwise_input_count(op);
     for (int i = 0; i < count; i++) BRZ_TRY(brz_elementwise_check_dims(op, FIRST_SRC + i, DST));
     return BRZ_OK;
 }
@@ -52,7 +46,7 @@ static void choose_layouts(const brz_hw *hw, brz_operation *op) {
 }
 
 static brz_status lower(const brz_operation *op, brz_plan *plan) {
-    const int count = input_count(op);
+    const int count = brz_elementwise_input_count(op);
     const brz_space space = brz_lower_space(op, DST);
     brz_view partial = {0};
     for (int next = 1;;) {
@@ -79,7 +73,7 @@ static brz_status lower(const brz_operation *op, brz_plan *plan) {
 
 static void print(const brz_operation *op, const brz_operation *declared, brz_text *text) {
     (void)declared;
-    const int count = input_count(op);
+    const int count = brz_elementwise_input_count(op);
     brz_elementwise_print_inputs(op, count, text);
     for (int i = 0; i < count; i++) {
         brz_text_put(text, i ? ":" : " --scales=");

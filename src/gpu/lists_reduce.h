@@ -6,3 +6,4 @@
 extern const brz_impl *const brz_gpu_reductions[];
 extern const brz_impl *const brz_gpu_norm_coefficients[];
 extern const brz_impl *const brz_gpu_affines[];
+extern const brz_impl *const brz_gpu_norms[];

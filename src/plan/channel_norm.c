@@ -21,3 +21,24 @@ brz_status brz_plan_affine(brz_plan *plan, brz_affine *problem) {
     BRZ_TRY(brz_sweep_arrange(&axes, &problem->chain.views[0], &problem->swept));
     return brz_dispatch(plan, "affine", on_cpu(plan) ? cpu_list : brz_gpu_affines, problem);
 }
+
+brz_status brz_plan_norm(brz_plan *plan, const brz_norm *problem) {
+    static const brz_impl *const cpu_list[] = {&brz_staged_norm, NULL};
+    return brz_dispatch(plan, "channel norm", on_cpu(plan) ? cpu_list : brz_gpu_norms, problem);
+}
+
+brz_status brz_plan_channel_sum(brz_plan *plan, const brz_norm *problem,
+                                const brz_partials *partials, int field, const brz_view *weights) {
+    const int64_t channels = problem->affine.chain.space.dims[BRZ_CHANNEL_AXIS];
+    const brz_space space = {3, {problem->coefficients.samples, channels, partials->splits}};
+    brz_view src = {.place = partials->view.place,
+                    .dtype = BRZ_F32,
+                    .alignment = partials->results % 4 ? 4 : 16,
+                    .strides = {channels, 1, partials->results}};
+    src.place.offset += field * partials->splits * partials->results * (int64_t)sizeof(float);
+    brz_reduce sum = {.fold = BRZ_FOLD_SUM};
+    brz_chain_init(&sum.term, &space, &src);
+    if (weights) brz_chain_append(&sum.term, BRZ_MUL, 0, 0, weights, NULL);
+    brz_chain_init(&sum.chain, &(brz_space){3, {1, channels, 1}}, &problem->channel_sums[field]);
+    return brz_plan_reduce(plan, &sum);
+}

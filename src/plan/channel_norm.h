@@ -1,5 +1,5 @@
-// The two families that follow a channel norm's reduction: one turns its partial results into
-// coefficients for each channel, and the other applies those.
+// The channel norm family, and the two smaller ones that its staged implementation adds to a
+// reduction: one turns partial results into coefficients for each channel, and one applies those.
 #pragma once
 
 #include "plan/reduce.h"
@@ -48,3 +48,23 @@ static inline int brz_affine_coefficients(const brz_affine *problem) {
 
 // Simplifies the problem in place, as brz_sweep_arrange does, and dispatches it.
 brz_status brz_plan_affine(brz_plan *plan, brz_affine *problem);
+
+enum { BRZ_SAMPLE_AXIS, BRZ_CHANNEL_AXIS };
+
+// Batch or group norm, in either direction, over a space of [sample, channel, spatial...].
+typedef struct brz_norm {
+    bool fixed_statistics;
+    brz_norm_coefficients coefficients; // its sizes, epsilon, statistics, scale and shift
+    brz_affine affine;                  // all but the coefficients
+    brz_view masked_gradient;           // an optional output, like the next
+    brz_view channel_sums[2];           // diff_shift and diff_scale
+} brz_norm;
+
+extern const brz_impl brz_staged_norm;
+
+brz_status brz_plan_norm(brz_plan *plan, const brz_norm *problem);
+
+// Adds one field of gradient sums, over the splits and samples, into that of `channel_sums`.
+// `weights` are over [sample, channel], and may be NULL.
+brz_status brz_plan_channel_sum(brz_plan *plan, const brz_norm *problem,
+                                const brz_partials *partials, int field, const brz_view *weights);

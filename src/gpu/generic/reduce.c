@@ -22,7 +22,8 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_gpu_sweep_emit(plan, recipe, sweep);
     recipe->entry = "reduce";
     recipe->files[1] = &brz_source_folds_cl;
-    recipe->files[2] = &brz_source_reduce_cl;
+    recipe->files[2] = &brz_source_sums_cl;
+    recipe->files[3] = &brz_source_reduce_cl;
     brz_define(recipe, "FOLD", problem->fold);
     brz_define(recipe, "FIELDS", fields);
     brz_define(recipe, "STATES", states);
@@ -41,6 +42,8 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
         return;
     }
     brz_emit_view(recipe, "partials", sweep->space, &j->partials.view);
+    brz_define(recipe, "PARTIAL_WIDTH",
+               brz_view_run_width(&j->partials.view, sweep->space->rank - 1, states));
     brz_pass_size(recipe, "results", j->partials.results);
     brz_reach(recipe, fields * sweep->splits * j->partials.results);
 }

@@ -1,11 +1,5 @@
 // Each thread folds its runs of a sweep, column by column, with UNROLL of them in flight. A slot's
 // threads then merge through shared memory, and the first writes the result or a partial one.
-//
-// Moments are summed around a pivot, the thread's first term, so that a large mean costs nothing.
-typedef struct {
-    float first[WIDTH], second[WIDTH], centre[WIDTH];
-} sums;
-
 BRZ_FN void take_terms(const brz_args *args, sweep *s, int runs, sums *so_far) {
     brz_coord at[UNROLL];
     float terms[UNROLL][WIDTH], others[UNROLL][WIDTH];
@@ -21,25 +15,8 @@ BRZ_FN void take_terms(const brz_args *args, sweep *s, int runs, sums *so_far) {
 #if HAS_TERM
         brz_epilogue(args, at[run], terms[run]);
 #endif
-        BRZ_EACH(WIDTH, 1) {
-            const float x = FOLD == MOMENTS ? terms[run][i] - so_far->centre[i] : terms[run][i];
-            so_far->first[i] = fold(so_far->first[i], x);
-            if (FOLD == MOMENTS) so_far->second[i] += x * x;
-            if (FOLD == GRADIENT) so_far->second[i] += x * (others[run][i] - so_far->centre[i]);
-        }
+        add_run(so_far, terms[run], others[run]);
     }
-}
-
-BRZ_FN void to_state(const sums *all, int i, float count, float *state) {
-    state[0] = all->first[i];
-#if FIELDS == 2
-    state[1] = all->second[i];
-#elif FIELDS == 3
-    const float excess = real_quotient(all->first[i], real_at_least(count, 1.0f));
-    state[MEAN] = all->centre[i] + excess;
-    state[SQUARES] = real_at_least(all->second[i] - excess * all->first[i], 0.0f);
-    state[COUNT] = count;
-#endif
 }
 
 BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) reduce(BRZ_PARAMETERS) {
@@ -50,7 +27,7 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) reduce(BRZ_PARAMETERS) {
     follow_previous_kernel();
 
     sums all;
-    BRZ_EACH(WIDTH, 1) all.first[i] = identity(), all.second[i] = all.centre[i] = 0.0f;
+    clear_sums(&all);
 #if FIELDS == 2
     brz_load_centre(args, s.home, all.centre);
 #elif FIELDS == 3
@@ -63,18 +40,21 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) reduce(BRZ_PARAMETERS) {
     if (s.left) take_terms(args, &s, 1, &all);
 
     float states[WIDTH * FIELDS];
-    BRZ_EACH(WIDTH, 1) to_state(&all, i, count, states + i * FIELDS);
-    BRZ_EACH(WIDTH - STATES, 1) merge(states, states + (i + 1) * FIELDS);
-    merge_threads(board, states, s.level, (int)args->depth, s.spacing);
+    merge_slot(args, &s, board, &all, count, states);
     if (s.level || !s.has_slot) return;
 
 #if FINISHES
     brz_epilogue(args, s.home, states);
 #else
-    BRZ_EACH(STATES * FIELDS, 1) {
-        const brz_index plane = (i % FIELDS * args->splits + s.split) * args->results;
-        const brz_index offset = brz_offset_partials(args, brz_moved(s.home, 0, i / FIELDS));
-        brz_write(BRZ_F32, args->partials, plane + offset, states[i]);
+    BRZ_UNROLL
+    for (int field = 0; field < FIELDS; field++) {
+        const brz_index plane = (field * args->splits + s.split) * args->results;
+        float run[STATES];
+        BRZ_EACH(STATES, 1) run[i] = states[i * FIELDS + field];
+        BRZ_EACH(STATES, PARTIAL_WIDTH) {
+            const brz_index offset = brz_offset_partials(args, brz_moved(s.home, 0, i));
+            brz_write_vector(BRZ_F32, args->partials, plane + offset, PARTIAL_WIDTH, run + i);
+        }
     }
 #endif
 }

@@ -10,11 +10,11 @@ enum {
     MAX_THREADS = 256,
     MAX_WIDTH = 8,
     VECTOR_BYTES = 16,
-    WIDE_TILE = 32,    // runs side by side, where rows are longer than two such tiles
-    NARROW_TILE = 8,   // the same, where wide tiles would leave units idle
-    LEAST_BATCHES = 2, // a split must give each thread this many
-    MOST_STEPS = 1024, // longer sums in one thread would lose accuracy
-    TUNED_GENERATION = 90,
+    WIDE_TILE = 32,     // runs side by side, where rows are longer than two such tiles
+    NARROW_TILE = 8,    // the same, where wide tiles would leave units idle
+    MERGED_VALUES = 64, // a thread folds this many, to pay for merging with the others
+    LEAST_BATCHES = 2,  // a split must give each thread this many
+    MOST_STEPS = 1024,  // longer sums in one thread would lose accuracy
 };
 
 void brz_gpu_sweep_choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
@@ -42,7 +42,7 @@ static int depth_along_rows(const brz_gpu_sweep *s, int64_t room) {
     while (depth < s->threads) {
         const int64_t steps = s->length / (2 * (int64_t)depth);
         const bool is_scattered = depth * s->width < WIDE_TILE, is_idle = s->slots * depth < room;
-        if (steps < (is_scattered ? 2 : is_idle ? s->unroll : 2 * s->unroll)) break;
+        if (steps < (is_scattered ? 2 : is_idle ? s->unroll : MERGED_VALUES / s->width)) break;
         depth *= 2;
     }
     return depth;
@@ -79,9 +79,7 @@ void brz_gpu_sweep_fit(brz_gpu_sweep *s, const brz_hw *hw, const brz_view *lead)
 }
 
 void brz_gpu_start_early(const brz_plan *plan, brz_recipe *recipe) {
-    const brz_hw *hw = &plan->device->hw;
-    recipe->launch.starts_early =
-        hw->dialect == BRZ_DIALECT_CUDA && hw->generation == TUNED_GENERATION;
+    recipe->launch.starts_early = brz_gpu_is_hopper(&plan->device->hw);
     brz_text_join(&recipe->functions, "BRZ_FN void follow_previous_kernel(void) {",
                   recipe->launch.starts_early
                       ? " asm volatile(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\""
@@ -96,6 +94,7 @@ void brz_gpu_sweep_emit(const brz_plan *plan, brz_recipe *recipe, const brz_gpu_
     brz_emit_space(recipe, s->space);
     brz_define(recipe, "SWEPT", s->swept);
     brz_define(recipe, "MIRRORED", s->mirrored);
+    brz_define(recipe, "CLUSTERED", s->clustered);
     brz_define(recipe, "WIDTH", s->width);
     brz_define(recipe, "UNROLL", s->unroll);
     brz_define(recipe, "RESIDENT", s->resident);

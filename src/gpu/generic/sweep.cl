@@ -8,6 +8,7 @@ typedef struct {
     brz_coord home;        // the slot, with 0 along the swept axes
     brz_coord done, step;  // along the swept axes
     brz_index split, left; // `left` counts the thread's runs
+    int side;              // the slot's place in the work-group
     int level, spacing;    // its place among the slot's threads, and the distance between them
     bool has_slot;
 } sweep;
@@ -32,12 +33,14 @@ BRZ_FN brz_coord spell(const brz_args *args, brz_index index, int axes) {
 BRZ_FN sweep start_sweep(const brz_args *args) {
     const int across = (int)args->across, depth = (int)args->depth;
     const int side = SWEEPS_ROWS ? brz_thread() / depth : brz_thread() % across;
-    const brz_index group = args->first_group + brz_group(), tile = group % args->tiles;
+    const brz_index group = args->first_group + brz_group();
+    const brz_index tile = CLUSTERED ? group / args->splits : group % args->tiles;
     const brz_index slot = (MIRRORED ? args->tiles - 1 - tile : tile) * across + side;
     sweep s;
+    s.side = side;
     s.level = SWEEPS_ROWS ? brz_thread() % depth : brz_thread() / across;
     s.spacing = SWEEPS_ROWS ? 1 : across;
-    s.split = group / args->tiles;
+    s.split = CLUSTERED ? group % args->splits : group / args->tiles;
     s.has_slot = slot < args->slots && side < across && s.level < depth;
 
     const brz_index first = s.split * depth + s.level, stride = args->splits * depth;

@@ -5,22 +5,27 @@
 #include "plan/dispatch.h"
 #include "plan/sweep.h"
 
-extern const brz_source brz_source_folds_cl;
+extern const brz_source brz_source_folds_cl, brz_source_sums_cl;
 
 typedef struct brz_gpu_sweep {
     // Given.
     const brz_space *space;
     unsigned swept;
-    int tensors;   // how many are read at each point
-    int resident;  // work-groups that each unit should hold
-    int waves;     // how many times over splitting should fill the device
-    bool mirrored; // from the last point to the first
+    int tensors;    // how many are read at each point
+    int resident;   // work-groups that each unit should hold
+    int waves;      // how many times over splitting should fill the device
+    bool clustered; // a slot's splits are neighbouring work-groups
+    bool mirrored;  // from the last point to the first
 
     // Set by brz_gpu_sweep_fit.
     int threads, width, unroll;
     int across, depth; // a work-group's slots, and the threads of each
     int64_t slots, length, tiles, splits;
 } brz_gpu_sweep;
+
+static inline bool brz_gpu_is_hopper(const brz_hw *hw) {
+    return hw->dialect == BRZ_DIALECT_CUDA && hw->generation == 90;
+}
 
 // Offers one configuration for each number of waves, which is its `variant`.
 void brz_gpu_sweep_choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,

@@ -2,6 +2,13 @@
 enum { SUM, PRODUCT, MINIMUM, MAXIMUM, GRADIENT, MOMENTS };
 enum { MEAN, SQUARES, COUNT }; // the fields of MOMENTS
 
+// For loops of unknown length, about which some OpenCL compilers warn.
+#ifdef __OPENCL_VERSION__
+#define UNROLL_BY_FOUR
+#else
+#define UNROLL_BY_FOUR _Pragma("unroll 4")
+#endif
+
 BRZ_FN float identity(void) {
     const float infinity = brz_as_float(0x7f800000u);
     return FOLD == PRODUCT ? 1.0f : FOLD == MINIMUM ? infinity : FOLD == MAXIMUM ? -infinity : 0.0f;

@@ -20,8 +20,8 @@ BRZ_FN float scale_at(const brz_args *args, brz_coord channel) {
 BRZ_FN float gather(const brz_args *args, brz_coord first_channel, brz_index first_result,
                     int level, float *state) {
     const float pivot = BACKWARD ? 0.0f : partial(args, 0, 0, first_result);
-    _Pragma("unroll 4") //
-        for (brz_index item = level; item < args->splits * args->group_size; item += args->depth) {
+    UNROLL_BY_FOUR
+    for (brz_index item = level; item < args->splits * args->group_size; item += args->depth) {
         const brz_index split = item / args->group_size, member = item % args->group_size;
         brz_coord channel = first_channel;
         channel.i[BRZ_COL] += member;

@@ -13,7 +13,10 @@ extern const brz_source brz_source_norm_stash_cl, brz_source_norm_resident_cl;
 
 enum {
     RUN_BYTES = 16,
-    SECTOR_BYTES = 32,
+    // With channels last a work-group takes a piece of each pixel. On an H200 that loses to the
+    // stages if the pieces are shorter than this, or the tensors larger.
+    LEAST_PIECE_BYTES = 64,
+    MOST_PIECED_BYTES_PER_UNIT = 96 << 10,
     BOARD_ROWS = 10, // that the kernel uses after its threads have merged
     MAX_CLUSTER = 8,
     STATIC_SHARED_BYTES = 48 << 10,
@@ -38,11 +41,10 @@ static const char *arrange(const brz_hw *hw, const brz_norm *norm, job *j) {
     brz_affine *a = &j->affine;
     *a = norm->affine;
     if (norm->fixed_statistics) return "the statistics are fixed";
-    if (norm->masked_gradient.dtype) return "it writes no masked gradient";
+    if (a->mask.dtype || norm->masked_gradient.dtype) return "it takes no mask";
 
     brz_axes axes;
     brz_axes_init(&axes, &a->chain, &a->src, &a->gradient);
-    axes.views[axes.view_count++] = &a->mask;
     while (axes.space->rank > 3)
         if (!brz_axes_merge(&axes, axes.space->rank - 2)) return "the pixels are not evenly spaced";
     const int pixel = axes.space->rank == 3 ? 2 : BRZ_NO_AXIS;
@@ -59,6 +61,9 @@ static const char *arrange(const brz_hw *hw, const brz_norm *norm, job *j) {
         brz_view_run_width(&a->src, 2, width) < width ||
         brz_view_run_width(gradient, 2, width) < width)
         return "the inputs are not aligned runs of 16 bytes";
+    const int64_t stashed_bytes = brz_space_count(axes.space) * bytes * tensors_stashed(j);
+    if (channels_last && stashed_bytes > (int64_t)hw->units * MOST_PIECED_BYTES_PER_UNIT)
+        return "with channels last, stages are faster at this size";
 
     j->states = channels_last ? width : 1;
     j->sweep =
@@ -114,12 +119,15 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
         j.has_clusters ? hw->shared_bytes : brz_lesser(hw->shared_bytes, STATIC_SHARED_BYTES);
     for (int span = j.states; span <= j.sweep.threads; span += j.states) {
         if (span % group_size || channels % span) continue;
-        if (j.states > 1 && span < channels && span / j.states * RUN_BYTES < SECTOR_BYTES) continue;
+        if (j.states > 1 && span < channels && span / j.states * RUN_BYTES < LEAST_PIECE_BYTES)
+            continue;
         for (int cluster = 1; cluster <= (j.has_clusters ? MAX_CLUSTER : 1); cluster *= 2) {
             const int64_t runs = divide_work(&j, span, cluster);
             const int64_t bytes = runs * j.sweep.threads * RUN_BYTES + (int64_t)4 * j.board_floats;
             const bool is_narrow = j.sweep.tiles * cluster * SHARE_OF_UNITS < hw->units;
-            if (bytes > limit || (is_narrow && runs > FEW_RUNS) ||
+            const bool takes_turns =
+                j.has_clusters && 2 * bytes > limit && j.sweep.tiles * cluster > hw->units;
+            if (bytes > limit || takes_turns || (is_narrow && runs > FEW_RUNS) ||
                 (int64_t)(cluster - 1) * j.sweep.depth >= j.sweep.length)
                 continue;
             brz_config config = {.cost = cost_of(hw, &j, runs, bytes),
@@ -176,8 +184,6 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     emit_small(recipe, &statistics, "VARIANCE_TYPE", "variance", &c->variance);
     emit_small(recipe, sweep->space, "SRC_TYPE", "src", &j->affine.src);
     emit_small(recipe, sweep->space, "GRADIENT_TYPE", "gradient", &j->affine.gradient);
-    brz_define(recipe, "MASK_TYPE", j->affine.mask.dtype);
-    if (j->affine.mask.dtype) brz_gpu_sweep_input(recipe, sweep, "mask", &j->affine.mask);
     brz_gpu_sweep_chain(plan, recipe, &j->affine.chain, sweep->width, true);
 }
 

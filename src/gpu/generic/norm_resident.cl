@@ -56,16 +56,10 @@ BRZ_FN void fill_stash(const brz_args *args, sweep s, BRZ_SHARED uint4 *stash) {
     }
 }
 
-BRZ_FN void read_run(const brz_args *args, BRZ_SHARED const uint4 *stash, brz_coord at, float *x,
-                     float *gradient) {
+BRZ_FN void read_run(BRZ_SHARED const uint4 *stash, float *x, float *gradient) {
     unstash(SRC_TYPE, stash, x);
 #if BACKWARD
     unstash(GRADIENT_TYPE, stash + THREADS, gradient);
-#endif
-#if MASK_TYPE
-    float mask[WIDTH];
-    brz_load_mask(args, at, mask);
-    BRZ_EACH(WIDTH, 1) gradient[i] = mask[i] == 0.0f ? 0.0f : gradient[i];
 #endif
 }
 
@@ -85,10 +79,10 @@ BRZ_FN void sum_channels(const brz_args *args, sweep s, int side, BRZ_SHARED con
     }
     await_copies();
     if (!BACKWARD && s.left) unstash(SRC_TYPE, stash, all.centre);
-    _Pragma("unroll 4") //
-        for (; s.left; stash += STASHED * THREADS) {
+    UNROLL_BY_FOUR
+    for (; s.left; s.left--, stash += STASHED * THREADS) {
         float x[WIDTH], gradient[WIDTH];
-        read_run(args, stash, take_run(args, &s), x, gradient);
+        read_run(stash, x, gradient);
         add_run(&all, BACKWARD ? gradient : x, x);
     }
     float states[WIDTH * FIELDS];
@@ -118,8 +112,8 @@ BRZ_FN void weigh_sums(const brz_args *args, const channel *c, brz_index split,
 BRZ_FN void merge_cells(BRZ_SHARED const float *first, int count, bool of_peers, float *state) {
     const float pivot = BACKWARD ? 0.0f : of_peers ? read_peer(first, 0) : *first;
     BRZ_EACH(FIELDS, 1) state[i] = 0.0f;
-    _Pragma("unroll 4") //
-        for (int item = 0; item < count; item++) {
+    UNROLL_BY_FOUR
+    for (int item = 0; item < count; item++) {
         float other[FIELDS];
         BRZ_EACH(FIELDS, 1)
         other[i] = of_peers ? read_peer(first + i * THREADS, item) : first[i * THREADS + item];
@@ -162,7 +156,7 @@ BRZ_FN void apply(const brz_args *args, sweep s, int side, BRZ_SHARED const uint
     for (; s.left; stash += STASHED * THREADS) {
         const brz_coord at = take_run(args, &s);
         float x[WIDTH], gradient[WIDTH];
-        read_run(args, stash, at, x, gradient);
+        read_run(stash, x, gradient);
         BRZ_EACH(WIDTH, 1) {
             x[i] = (x[i] - centre[i]) * slope[i] + offset[i];
             if (BACKWARD) x[i] += gain[i] * gradient[i];

@@ -89,6 +89,7 @@ static void to_moments(results *r, int points) {
     const float count = r->count, share = 1 / count;
     for (int i = 0; i < points; i++) {
         const float excess = r->first[i] * share, squares = r->second[i] - excess * r->first[i];
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no unit is empty
         r->first[i] = r->centre[i] + excess;
         r->second[i] = squares < 0 ? 0 : squares;
         r->centre[i] = count;

@@ -17,5 +17,5 @@ int brz_row_sure_values(const brz_config *config);
 // Clusters, and kernels that start early.
 bool brz_row_has_clusters(const brz_hw *hw);
 
-void brz_row_choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
+void brz_row_choose(const brz_hw *hw, const brz_tuning *tuning, const void *row,
                     brz_choices *choices);

@@ -6,10 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ops/operation.h"
+
 struct peer {
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     dnnl_primitive_t primitive, pack;
+    bool is_norm;
     dnnl_memory_t memories[RACE_TENSORS], plain_weights; // NULL where the row has none
 };
 
@@ -82,6 +85,80 @@ static void create_matmul(peer *p, const race_row *row, dnnl_memory_desc_t descs
     dnnl_memory_desc_destroy(plain);
 }
 
+// The tensor has no blocks. If its layout is open, it follows `model`.
+static dnnl_memory_desc_t describe_like(const brz_tensor *tensor, const brz_tensor *model) {
+    if (!tensor) return NULL;
+    brz_tensor placed = *tensor;
+    brz_layout_like(&placed, model);
+    dnnl_memory_desc_t desc;
+    MUST(dnnl_memory_desc_create_with_strides(&desc, (int)placed.rank, placed.dims,
+                                              placed.dtype == BRZ_BF16 ? dnnl_bf16 : dnnl_f32,
+                                              placed.strides));
+    return desc;
+}
+
+static void describe_all(dnnl_memory_desc_t descs[RACE_TENSORS], const brz_tensor *src,
+                         const brz_tensor *scale, const brz_tensor *shift, const brz_tensor *dst) {
+    const brz_tensor *tensors[] = {src, scale, shift, dst};
+    for (int t = 0; t < RACE_TENSORS; t++) descs[t] = describe_like(tensors[t], src);
+}
+
+static dnnl_primitive_desc_t describe_group_norm(const peer *p, const brz_channel_norm_desc *d,
+                                                 dnnl_memory_desc_t descs[RACE_TENSORS]) {
+    dnnl_post_ops_t post_ops;
+    dnnl_primitive_attr_t attr;
+    dnnl_primitive_desc_t desc;
+    describe_all(descs, d->src, d->scale, d->shift, d->dst);
+    MUST(dnnl_post_ops_create(&post_ops));
+    MUST(dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_swish, 1, 0));
+    MUST(dnnl_primitive_attr_create(&attr));
+    MUST(dnnl_primitive_attr_set_post_ops(attr, post_ops));
+    MUST(dnnl_group_normalization_forward_primitive_desc_create(
+        &desc, p->engine, dnnl_forward_inference, descs[RACE_SRC], descs[RACE_DST], d->groups,
+        d->epsilon, dnnl_use_scale | dnnl_use_shift, attr));
+    dnnl_primitive_attr_destroy(attr);
+    dnnl_post_ops_destroy(post_ops);
+    return desc;
+}
+
+// It reads from the descriptor what varies among the rows; comparing results guards the rest.
+static dnnl_primitive_desc_t describe_memory_bound(const peer *p, const race_row *row,
+                                                   dnnl_memory_desc_t descs[RACE_TENSORS]) {
+    dnnl_primitive_desc_t desc;
+    if (row->kind == BRZ_KIND_GROUP_NORM) return describe_group_norm(p, row->desc, descs);
+    if (row->kind == BRZ_KIND_LAYER_NORM) {
+        const brz_layer_norm_desc *d = row->desc;
+        describe_all(descs, d->src, d->scale, d->shift, d->dst);
+        MUST(dnnl_layer_normalization_forward_primitive_desc_create(
+            &desc, p->engine, dnnl_forward_inference, descs[RACE_SRC], descs[RACE_DST], NULL,
+            d->epsilon, dnnl_use_scale | (d->rms ? dnnl_rms_norm : dnnl_use_shift), NULL));
+    } else if (row->kind == BRZ_KIND_SOFTMAX) {
+        const brz_softmax_desc *d = row->desc;
+        describe_all(descs, d->src, NULL, NULL, d->dst);
+        MUST(dnnl_softmax_forward_primitive_desc_create(&desc, p->engine, dnnl_forward_inference,
+                                                        dnnl_softmax_accurate, descs[RACE_SRC],
+                                                        descs[RACE_DST], d->axis, NULL));
+    } else if (row->kind == BRZ_KIND_POOLING) {
+        const brz_pooling_desc *d = row->desc;
+        describe_all(descs, d->src, NULL, NULL, d->dst);
+        const dnnl_dims_t strides = {2, 2}, window = {3, 3}, none = {0}, before = {1, 1};
+        MUST(dnnl_pooling_forward_primitive_desc_create(
+            &desc, p->engine, dnnl_forward_inference, dnnl_pooling_max, descs[RACE_SRC],
+            descs[RACE_DST], strides, window, none, before, none, NULL));
+    } else if (row->kind == BRZ_KIND_REDUCTION) {
+        const brz_reduction_desc *d = row->desc;
+        describe_all(descs, d->src, NULL, NULL, d->dst);
+        MUST(dnnl_reduction_primitive_desc_create(&desc, p->engine, dnnl_reduction_sum,
+                                                  descs[RACE_SRC], descs[RACE_DST], 0, 0, NULL));
+    } else {
+        const brz_reorder_desc *d = row->desc;
+        describe_all(descs, d->src, NULL, NULL, d->dst);
+        MUST(dnnl_reorder_primitive_desc_create(&desc, descs[RACE_SRC], p->engine, descs[RACE_DST],
+                                                p->engine, NULL));
+    }
+    return desc;
+}
+
 peer *peer_create(const race_row *row) {
     peer *p = calloc(1, sizeof *p);
     MUST(p ? dnnl_engine_create(&p->engine, dnnl_cpu, 0) : dnnl_out_of_memory);
@@ -90,9 +167,10 @@ peer *peer_create(const race_row *row) {
     if (row->kind == BRZ_KIND_MATMUL) {
         create_matmul(p, row, descs);
     } else {
-        descs[RACE_SRC] = describe(3, row->dims, row->dtype, dnnl_abc);
-        descs[RACE_DST] = describe(3, row->dims, row->dtype, dnnl_acb);
-        p->primitive = create_reorder(p, descs[RACE_SRC], descs[RACE_DST]);
+        dnnl_primitive_desc_t desc = describe_memory_bound(p, row, descs);
+        MUST(dnnl_primitive_create(&p->primitive, desc));
+        dnnl_primitive_desc_destroy(desc);
+        p->is_norm = descs[RACE_WEIGHTS] != NULL;
     }
     for (int t = 0; t < RACE_TENSORS; t++) {
         if (!descs[t]) continue;
@@ -118,7 +196,8 @@ void peer_pack_weights(const peer *p, void *plain, void *packed) {
 }
 
 void peer_run(const peer *p, void *const tensors[RACE_TENSORS]) {
-    static const int names[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_DST};
+    const int names[] = {DNNL_ARG_SRC, p->is_norm ? DNNL_ARG_SCALE : DNNL_ARG_WEIGHTS,
+                         p->is_norm ? DNNL_ARG_SHIFT : DNNL_ARG_BIAS, DNNL_ARG_DST};
     dnnl_exec_arg_t args[RACE_TENSORS];
     int count = 0;
     for (int t = 0; t < RACE_TENSORS; t++) {

@@ -3,12 +3,15 @@
 
 #include "core/base.h"
 
+// A norm's scale and shift are its weights and bias.
 enum { RACE_SRC, RACE_WEIGHTS, RACE_BIAS, RACE_DST, RACE_TENSORS };
 
 typedef struct race_row {
-    brz_kind kind; // matmul, or a reorder from channels first to channels last
+    brz_kind kind;
     brz_dtype dtype;
-    int64_t dims[3];     // M, K, N; or batch, channels, pixels
+    const char *text;    // of a memory-bound row, in the text form
+    const void *desc;    // and its descriptor, from which the peer takes the sizes
+    int64_t dims[3];     // a matmul's M, K and N
     const char *weights; // "any" (packed beforehand), "ab" or "ba"
     bool fused;          // with bias and gelu_erf
 } race_row;

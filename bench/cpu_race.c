@@ -12,19 +12,33 @@
 #include "core/dtype.h"
 #include "cpu_peer.h"
 #include "runtime/device.h"
+#include "text_form.h"
 
 enum { BRAZEN, PEER, SIDES, MAX_SETS = 256, MIN_ROUNDS = 15, MAX_ROUNDS = 2001 };
 static const double seconds_per_row = 2;
 
 static const char usage[] =
-    "usage: cpu_race [--dt=f32|bf16] [--wtag=any|ab|ba] [--plain] [MxK:KxN]...\n"
-    "With no shape it runs the standard rows. --plain leaves out the bias and gelu_erf.\n";
+    "usage: cpu_race [--dt=f32|bf16] [--wtag=any|ab|ba] [--plain] [--memory] [MxK:KxN]...\n"
+    "With no shape it runs the standard rows. --plain leaves out the bias and gelu_erf.\n"
+    "--memory runs only the memory-bound rows, which are f32.\n";
+
+static const char *const memory_rows[] = {
+    "--softmax 1024x4096",
+    "--softmax 64x128256",
+    "--lnorm --dir=FWD_I --flags=CH 1024x4096",
+    "--lnorm --dir=FWD_I --flags=CM 1024x4096",
+    "--gnorm --dir=FWD_I --tag=axb --flags=CH --attr-post-ops=swish:1 g32mb1ic320ih64iw64",
+    "--pool --dir=FWD_I --tag=axb mb8ic64ih112oh56kh3sh2ph1",
+    "--reorder --stag=abx --dtag=axb 8x256x56x56",
+    "--reduction --alg=sum 1024x4096:1x4096",
+};
 
 typedef struct race {
     brz_device *device;
     brz_stream *stream;
     brz_primitive *primitive;
     peer *peer;
+    bool is_matmul;
     int set_count;
     void *sets[MAX_SETS][SIDES][RACE_TENSORS];
 } race;
@@ -72,14 +86,20 @@ static void *allocate_random(const race *r, const brz_tensor *tensor, float limi
     return memory;
 }
 
+static brz_slot slot_of(const race *r, int tensor) {
+    static const brz_slot slots[2][RACE_TENSORS] = {{BRZ_SRC, BRZ_SCALE, BRZ_SHIFT, BRZ_DST},
+                                                    {BRZ_SRC, BRZ_WEIGHTS, BRZ_BIAS, BRZ_DST}};
+    return slots[r->is_matmul][tensor];
+}
+
 static void create_primitive(race *r, const race_row *row, brz_tensor t[RACE_TENSORS]) {
     const int64_t *d = row->dims;
-    if (row->kind == BRZ_KIND_REORDER) {
-        t[RACE_SRC] = *BRZ_TENSOR(row->dtype, d[0], d[1], d[2]);
-        t[RACE_DST] = *BRZ_TENSOR_WITH(row->dtype, BRZ_DIMS(d[0], d[1], d[2]),
-                                       BRZ_STRIDES(d[1] * d[2], 1, d[1]));
-        must(brz_reorder_create(r->device, BRZ_REORDER(.src = &t[RACE_SRC], .dst = &t[RACE_DST]),
-                                &r->primitive));
+    if (!r->is_matmul) {
+        must(brz_create_many(r->device, 1, &row->desc, &r->primitive));
+        for (int i = 0; i < RACE_TENSORS; i++) {
+            t[i].size = sizeof t[i];
+            if (brz_primitive_tensor(r->primitive, slot_of(r, i), &t[i])) t[i].size = 0;
+        }
         return;
     }
     t[RACE_SRC] = *BRZ_TENSOR(row->dtype, d[0], d[1]);
@@ -116,12 +136,13 @@ static void create_sets(race *r, const brz_tensor tensors[RACE_TENSORS]) {
     for (int t = 0; t < RACE_TENSORS; t++) {
         bytes[BRAZEN][t] = bytes[PEER][t] = bytes_of(&tensors[t]);
         total += (int64_t)bytes[BRAZEN][t];
-        if (t == RACE_WEIGHTS && tensors[t].size) bytes[PEER][t] = peer_weights_bytes(r->peer);
+        const bool is_packed = t == RACE_WEIGHTS && r->is_matmul;
+        if (is_packed) bytes[PEER][t] = peer_weights_bytes(r->peer);
         r->sets[0][BRAZEN][t] = allocate_random(r, &tensors[t], 1);
-        r->sets[0][PEER][t] = allocate(
-            r, bytes[PEER][t], t == RACE_SRC || t == RACE_BIAS ? r->sets[0][BRAZEN][t] : NULL);
+        r->sets[0][PEER][t] =
+            allocate(r, bytes[PEER][t], is_packed || t == RACE_DST ? NULL : r->sets[0][BRAZEN][t]);
     }
-    if (tensors[RACE_WEIGHTS].size) fill_weights(r, &tensors[RACE_WEIGHTS]);
+    if (r->is_matmul) fill_weights(r, &tensors[RACE_WEIGHTS]);
 
     const int64_t *caches = r->device->hw.cache_bytes;
     r->set_count = (int)brz_lesser(MAX_SETS, 2 + 2 * brz_greater(caches[1], caches[2]) / total);
@@ -132,12 +153,11 @@ static void create_sets(race *r, const brz_tensor tensors[RACE_TENSORS]) {
 }
 
 static double time_one_run(const race *r, int side, int round) {
-    static const brz_slot slots[] = {BRZ_SRC, BRZ_WEIGHTS, BRZ_BIAS, BRZ_DST};
     void *const *tensors = r->sets[round % r->set_count][side];
     brz_arg args[RACE_TENSORS];
     uint32_t count = 0;
     for (int t = 0; t < RACE_TENSORS; t++)
-        if (tensors[t]) args[count++] = (brz_arg){slots[t], tensors[t]};
+        if (tensors[t]) args[count++] = (brz_arg){slot_of(r, t), tensors[t]};
 
     const double start = now();
     if (side == PEER)
@@ -166,10 +186,8 @@ static int ascending(const void *a, const void *b) {
 static void print_row(const race_row *row, const char *impl, const double median[SIDES]) {
     const long long a = row->dims[0], b = row->dims[1], c = row->dims[2];
     const char *dtype = brz_dtype_name(row->dtype);
-    if (row->kind == BRZ_KIND_REORDER)
-        printf("{\"group\": \"cpu memory-bound\", \"problem\": \"--reorder --sdt=%s --ddt=%s "
-               "--stag=abc --dtag=acb %lldx%lldx%lld\"",
-               dtype, dtype, a, b, c);
+    if (row->text)
+        printf("{\"group\": \"cpu memory-bound\", \"problem\": \"%s\"", row->text);
     else
         printf("{\"group\": \"cpu matmul\", \"problem\": \"--matmul --dt=%s --wtag=%s "
                "%s%lldx%lld:%lldx%lld\"",
@@ -183,7 +201,7 @@ static void print_row(const race_row *row, const char *impl, const double median
 }
 
 static void run_row(const race_row *row) {
-    race r = {.peer = peer_create(row)};
+    race r = {.peer = peer_create(row), .is_matmul = row->kind == BRZ_KIND_MATMUL};
     brz_tensor tensors[RACE_TENSORS] = {0};
     must(brz_device_open("cpu", &r.device));
     must(brz_stream_create(r.device, &r.stream));
@@ -211,6 +229,20 @@ static void run_row(const race_row *row) {
     brz_primitive_destroy(r.primitive);
     brz_stream_destroy(r.stream);
     brz_device_close(r.device);
+}
+
+static int run_memory_rows(void) {
+    for (int i = 0; i < BRZ_COUNT(memory_rows); i++) {
+        problem *p = race_describe(memory_rows[i]);
+        must(p ? BRZ_OK : BRZ_UNSUPPORTED);
+        const void *desc = race_descriptor(p);
+        run_row(&(race_row){.kind = ((const uint32_t *)desc)[1],
+                            .dtype = BRZ_F32,
+                            .text = memory_rows[i],
+                            .desc = desc});
+        free(p);
+    }
+    return EXIT_SUCCESS;
 }
 
 static bool parse_shape(const char *text, int64_t dims[3]) {
@@ -243,6 +275,7 @@ int main(int argc, char **argv) {
                                            "1x4096:4096x4096"};
     race_row row = {.kind = BRZ_KIND_MATMUL, .dtype = BRZ_F32, .weights = "any", .fused = true};
     for (int i = 1; i < argc; i++) {
+        if (!strcmp(argv[i], "--memory")) return run_memory_rows();
         if (parse_shape(argv[i], row.dims)) {
             run_row(&row);
         } else if (!parse_option(argv[i], &row)) {
@@ -254,7 +287,5 @@ int main(int argc, char **argv) {
     if (row.dims[0]) return EXIT_SUCCESS;
     for (int i = 0; i < BRZ_COUNT(standard); i++)
         if (parse_shape(standard[i], row.dims)) run_row(&row);
-    run_row(&(race_row){
-        .kind = BRZ_KIND_REORDER, .dtype = row.dtype, .dims = {8, 256, (int64_t)56 * 56}});
-    return EXIT_SUCCESS;
+    return run_memory_rows();
 }

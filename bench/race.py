@@ -19,7 +19,7 @@ from racing import brazen, cpu, scoreboard
 from racing.report import Report
 from racing.scoreboard import GROUPS, Shape
 
-ALL_GROUPS = (*GROUPS, "cpu")
+ALL_GROUPS = (*GROUPS, "memory", "cpu")
 DEFAULT_LIBRARY = Path(__file__).resolve().parent.parent / "build" / "libbrazen.so"
 
 
@@ -56,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     rows = "\n".join(f"  {i:2} {shape}" for i, shape in enumerate(GROUPS["plain"].shapes))
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog=f"rows (each GPU group has the first so many):\n{rows}",
+        epilog=f"rows (each matmul group has the first so many):\n{rows}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -64,8 +64,10 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--rows",
         type=lambda text: [parse_row(row.strip()) for row in text.split(",")],
-        help="for the GPU groups: row numbers and any MxKxN, separated by commas",
+        help="for the matmul groups: row numbers and any MxKxN, separated by commas",
     )
+    add("--match", type=re.compile, default="", help="for the memory group: a pattern for the rows")
+    add("--no-compile", action="store_true", help="leave torch.compile out of the memory group")
     add("--rounds", type=parse_rounds, default=21, help="timings per median (default: 21)")
     add(
         "--tunings",
@@ -135,6 +137,43 @@ def race_on_gpu(
         report.add(matmul.race(group, shape, primitives, rounds))
 
 
+def race_memory(
+    bridge: Path, devices: Mapping[str, brazen.Device], options: argparse.Namespace, report: Report
+) -> None:
+    try:
+        text_form = brazen.TextForm(bridge)
+        from racing import matmul, memory
+        from racing.memory_rows import ROWS
+    except (OSError, ImportError) as error:
+        raise UnavailableError(str(error)) from error
+
+    def create(device: brazen.Device, line: str) -> brazen.Primitive | brazen.BrazenError:
+        try:
+            return brazen.Primitive(device, text_form.describe(line))
+        except brazen.BrazenError as error:
+            return error
+
+    rows = {i: row for i, row in enumerate(ROWS) if options.match.search(f"{row.group} {row.name}")}
+    if not rows:
+        raise UnavailableError(f"no row matches {options.match.pattern!r}")
+    with ThreadPoolExecutor() as pool:
+        pending = [
+            {name: pool.submit(create, device, row.text) for name, device in devices.items()}
+            for row in rows.values()
+        ]
+        if not options.no_compile:
+            memory.compile_peers(list(rows))
+
+    matmul.start(devices.values())
+    ceiling = memory.copy_ceiling(options.rounds)
+    name = next(iter(devices.values())).name
+    report.say(f"{name}, microseconds; a copy moves {ceiling / 1e6:.2f} TB/s")
+    for row, futures in zip(rows.values(), pending, strict=True):
+        primitives = {name: future.result() for name, future in futures.items()}
+        compiles = not options.no_compile
+        report.add(memory.race(row, primitives, options.rounds, ceiling, compiles=compiles))
+
+
 def race_on_cpu(program: Path, report: Report) -> None:
     if not program.exists():
         raise UnavailableError(f"{program} is not built, for lack of oneDNN (docs/cpu.md)")
@@ -153,14 +192,19 @@ def main() -> int:
         if name in GROUPS
         for shape in scoreboard.select(GROUPS[name], options.rows)
     ]
-    if not problems and "cpu" not in groups:
+    if not problems and not {"memory", "cpu"} & set(groups):
         sys.exit("race.py: the chosen groups have none of the chosen rows")
 
     report = Report(None if options.json is sys.stdout else sys.stdout, options.json)
     parts: dict[str, Callable[[], None]] = {}
     if problems:
-        parts["the GPU groups"] = lambda: race_on_gpu(
+        parts["the matmul groups"] = lambda: race_on_gpu(
             problems, open_devices(libraries, tunings), options.rounds, report
+        )
+    if "memory" in groups:
+        bridge = libraries[0].parent / "librace_text_form.so"
+        parts["the memory group"] = lambda: race_memory(
+            bridge, open_devices(libraries, tunings), options, report
         )
     if "cpu" in groups:
         parts["the cpu group"] = lambda: race_on_cpu(libraries[0].parent / "cpu_race", report)

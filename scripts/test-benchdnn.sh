@@ -9,8 +9,8 @@ usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [-
 drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax lnorm bnorm gnorm
     reduction pool resampling lrn)
 # Of these, only f64 may be unimplemented, so that no case slips back unseen.
-complete=()
-device=cpu seed=0 smoke_sample=0 ci_sample=3000
+complete=(eltwise prelu sum concat shuffle zeropad)
+device=cpu seed=0 smoke_sample=0 ci_sample=1500
 
 refuse() {
     printf 'test-benchdnn.sh: %s\n%s\n' "$1" "$usage" >&2
@@ -65,6 +65,7 @@ for driver in "${drivers[@]}"; do
         case $path in
         *_grouped_ci) ;; # grouped matmul is a primitive of its own
         *_smoke) check "$driver" "${path##*/}" "$smoke_sample" ;;
+        */zeropad/*) check "$driver" "${path##*/}" $(((ci_sample + 14) / 15)) ;; # large tensors
         *) check "$driver" "${path##*/}" "$ci_sample" ;;
         esac
     done

@@ -9,6 +9,7 @@ add_executable(dump_reference command/dump_reference.c)
 target_link_libraries(dump_reference PRIVATE brazen_commands)
 
 target_link_libraries(test_text_form PRIVATE brazen_commands)
+target_link_libraries(test_formulas PRIVATE brazen_reference)
 
 file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/command/test_*.py)
 foreach(script ${scripts})

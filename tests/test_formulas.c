@@ -1,4 +1,5 @@
 // Sweeps every eltwise formula over all magnitudes, on every device, against double precision.
+// Derivatives are held to the reference's ranges, which are the documented bounds.
 // With an argument, it also prints the largest share of its bound that each formula used.
 #include <float.h>
 #include <math.h>
@@ -8,6 +9,7 @@
 
 #include "core/algorithm.h"
 #include "core/dtype.h"
+#include "cpu/reference/derivatives.h"
 #include "harness.h"
 #include "runtime/device.h"
 
@@ -41,6 +43,14 @@ static const formula formulas[] = {
     {BRZ_HARDSWISH, 1.0f / 6, 0.5f, .is_steep = true},
     {BRZ_GELU_ERF, .dst = BRZ_F16}, {BRZ_GELU_ERF, .dst = BRZ_BF16},
     {BRZ_GELU_TANH, .dst = BRZ_F16}, {BRZ_GELU_TANH, .dst = BRZ_BF16},
+};
+
+// Those that round. `check` covers the rest, which are exact, at their corners.
+static const formula derivatives[] = {
+    {BRZ_ELU, .alpha = 1.5f}, {.algorithm = BRZ_TANH}, {.algorithm = BRZ_LOGISTIC},
+    {.algorithm = BRZ_SQRT}, {.algorithm = BRZ_LOG}, {BRZ_POW, 0.7f, .beta = 0.3f},
+    {BRZ_SOFT_RELU, .alpha = -2.5f}, {BRZ_SWISH, .alpha = 1.702f}, {.algorithm = BRZ_MISH},
+    {.algorithm = BRZ_GELU_ERF}, {.algorithm = BRZ_GELU_TANH}, {BRZ_HARDSWISH, 1.0f / 6, .beta = 0.5f},
 };
 // clang-format on
 
@@ -138,6 +148,41 @@ static void check_outputs(const brz_device *device, const formula *f, brz_dtype 
         printf("%s %s: %.2f of the bound, at %g\n", brz_device_id(device), name, worst, worst_x);
 }
 
+static void check_derivative(const brz_device *device, const formula *f) {
+    for (int i = 0; i < COUNT; i++) {
+        const ref_range range =
+            ref_derivative(f->algorithm, false, ref_exactly(inputs[i]), f->alpha, f->beta);
+        if (!EXPECT(ref_allows(&range, outputs[i]),
+                    "%s: the derivative of %s at %.9g is %.9g, outside %.9g to %.9g",
+                    device->hw.architecture, brz_algorithm_name(f->algorithm), inputs[i],
+                    outputs[i], range.low, range.high))
+            return;
+    }
+}
+
+// In place, on a gradient of ones.
+static void sweep_derivatives(brz_device *device, brz_stream *stream, const void *x, void *y) {
+    const brz_tensor *all = BRZ_TENSOR(BRZ_F32, COUNT);
+    for (const formula *f = derivatives; f < derivatives + BRZ_COUNT(derivatives); f++) {
+        brz_primitive *backward;
+        if (!EXPECT_OK(brz_eltwise_create(device,
+                                          BRZ_ELTWISE(.src = all, .diff_dst = all, .diff_src = all,
+                                                      .algorithm = f->algorithm, .alpha = f->alpha,
+                                                      .beta = f->beta),
+                                          &backward)))
+            continue;
+        for (int i = 0; i < COUNT; i++) outputs[i] = 1;
+        if (EXPECT_OK(brz_copy(stream, y, outputs, sizeof outputs)) &&
+            EXPECT_OK(
+                brz_run(backward, stream,
+                        BRZ_ARGS({BRZ_SRC, x}, {BRZ_DIFF(BRZ_DST), y}, {BRZ_DIFF(BRZ_SRC), y}))) &&
+            EXPECT_OK(brz_copy(stream, outputs, y, sizeof outputs)) &&
+            EXPECT_OK(brz_stream_synchronize(stream)))
+            check_derivative(device, f);
+        brz_primitive_destroy(backward);
+    }
+}
+
 static void sweep(brz_device *device) {
     brz_stream *stream = NULL;
     void *x = NULL, *y = NULL;
@@ -160,6 +205,7 @@ static void sweep(brz_device *device) {
         if (ready) check_outputs(device, f, dst);
         brz_primitive_destroy(eltwise);
     }
+    if (ready) sweep_derivatives(device, stream, x, y);
     brz_free(device, x);
     brz_free(device, y);
     brz_stream_destroy(stream);

@@ -112,7 +112,30 @@ static void test_attributes(brz_device *device) {
                                     BRZ_TENSOR_WITH(BRZ_U8, BRZ_DIMS(6, 8), BRZ_STRIDES(9, 1))))));
 }
 
+static void test_elementwise(brz_device *device) {
+    const brz_tensor *plane = BRZ_TENSOR(BRZ_F32, 4, 6);
+    const brz_tensor *gapped = BRZ_TENSOR_WITH(BRZ_F16, BRZ_DIMS(4, 6), BRZ_STRIDES(1, 7));
+    const brz_tensor *scaled =
+        BRZ_TENSOR_WITH(BRZ_S8, BRZ_DIMS(4, 2), .scales = BRZ_SCALAR(BRZ_F32));
+    round_trip(
+        device, "eltwise backward",
+        BRZ_ELTWISE(.dst = plane, .diff_dst = plane, .diff_src = gapped, .algorithm = BRZ_TANH));
+    round_trip(device, "PReLU with a slope on the host",
+               BRZ_PRELU(.src = plane, .weights = BRZ_SCALAR(BRZ_F32), .dst = gapped));
+    round_trip(device, "PReLU backward",
+               BRZ_PRELU(.src = gapped, .weights = BRZ_TENSOR(BRZ_F16, 6), .diff_dst = plane,
+                         .diff_src = gapped, .diff_weights = BRZ_TENSOR(BRZ_F32, 6)));
+    round_trip(device, "sum",
+               BRZ_SUM(BRZ_SRCS(plane, gapped), .factors = (float[]){0.1f, -3}, .dst = gapped));
+    round_trip(device, "concat",
+               BRZ_CONCAT(BRZ_SRCS(gapped, scaled), .axis = -1, .dst = BRZ_TENSOR(BRZ_F32, 4, 8)));
+    round_trip(device, "shuffle",
+               BRZ_SHUFFLE(.src = plane, .dst = gapped, .axis = -1, .group_size = 3));
+    round_trip(device, "zeropad", BRZ_ZEROPAD(.dst = gapped));
+}
+
 int main(void) {
+    test_each_device_of("cpu", test_elementwise);
     test_each_device_of("cpu", test_attributes);
     test_each_device_of("cpu", test_matmul);
     test_each_device_of("cpu", test_maps);

@@ -8,11 +8,17 @@ DTYPES = {"f32": 1, "f16": 2, "bf16": 3}
 MATH = {"strict": 0, "tf32": 1}
 GELU_ERF, ADD = 17, 64
 SRC, WEIGHTS, BIAS, DST, SCRATCH = 1, 2, 3, 4, 6
+MEAN, VARIANCE, SCALE, SHIFT = 9, 10, 11, 12
+_UNSUPPORTED = 2
 _STRIDED, _KIND_MATMUL, _MAX_RANK, _MAX_BLOCKS = 1, 1, 12, 6
 
 
 def post_op_slot(index: int) -> int:
     return 7 | index << 8
+
+
+def diff_slot(slot: int) -> int:
+    return slot | 1 << 24
 
 
 class BrazenError(Exception):
@@ -108,8 +114,9 @@ class Device:
         self.name: str = self.library.brz_device_name(self.handle).decode()
 
     def call(self, function: str, *arguments: object) -> None:
-        if getattr(self.library, function)(*arguments):
-            raise BrazenError(self.library.brz_last_error().decode(errors="replace"))
+        if status := getattr(self.library, function)(*arguments):
+            message = self.library.brz_last_error().decode(errors="replace")
+            raise BrazenError(f"unimplemented: {message}" if status == _UNSUPPORTED else message)
 
     def use_stream(self, cu_stream: int) -> None:
         self.call(
@@ -117,9 +124,41 @@ class Device:
         )
 
 
-class Matmul:
+class TextForm:
+    """Turns lines of the text form into descriptors, which any build of the library takes."""
+
+    def __init__(self, bridge: Path) -> None:
+        self._library = ct.CDLL(str(bridge.resolve()))
+        self._library.race_describe.restype = self._library.race_descriptor.restype = ct.c_void_p
+        self._library.race_error.restype = ct.c_char_p
+
+    def describe(self, line: str) -> int:
+        """The descriptor's address, valid until the program ends."""
+        problem = self._library.race_describe(line.encode())
+        if not problem:
+            raise BrazenError(self._library.race_error().decode(errors="replace"))
+        return int(self._library.race_descriptor(ct.c_void_p(problem)))
+
+
+class Primitive:
     """Creating one compiles its kernels, and lets other Python threads run meanwhile."""
 
+    def __init__(self, device: Device, desc_address: int) -> None:
+        self.device, self.handle = device, ct.c_void_p()
+        descs = ct.byref(ct.c_void_p(desc_address))
+        device.call("brz_create_many", device.handle, ct.c_size_t(1), descs, ct.byref(self.handle))
+        self.impl: str = device.library.brz_primitive_impl(self.handle).decode()
+        scratch = ct.c_size_t()
+        device.call("brz_scratch_size", self.handle, _array(_Arg, ()), ct.byref(scratch))
+        self.scratch_bytes = scratch.value
+
+    def bind(self, pointers: Mapping[int, int]) -> Callable[[], None]:
+        """A function that runs on these device pointers, in the device's stream."""
+        args = _array(_Arg, [_Arg(slot, pointer) for slot, pointer in pointers.items()])
+        return lambda: self.device.call("brz_run", self.handle, self.device.stream, args)
+
+
+class Matmul(Primitive):
     def __init__(
         self, device: Device, tensors: Mapping[int, Tensor], post_ops: Sequence[PostOp], math: str
     ) -> None:
@@ -131,14 +170,4 @@ class Matmul:
         desc = _MatmulDesc(
             ct.sizeof(_MatmulDesc), _KIND_MATMUL, src, weights, bias, dst, steps, MATH[math]
         )
-        self.device, self.handle = device, ct.c_void_p()
-        device.call("brz_matmul_create", device.handle, ct.byref(desc), ct.byref(self.handle))
-        self.impl: str = device.library.brz_primitive_impl(self.handle).decode()
-        scratch = ct.c_size_t()
-        device.call("brz_scratch_size", self.handle, _array(_Arg, ()), ct.byref(scratch))
-        self.scratch_bytes = scratch.value
-
-    def bind(self, pointers: Mapping[int, int]) -> Callable[[], None]:
-        """A function that runs on these device pointers, in the device's stream."""
-        args = _array(_Arg, [_Arg(slot, pointer) for slot, pointer in pointers.items()])
-        return lambda: self.device.call("brz_run", self.handle, self.device.stream, args)
+        super().__init__(device, ct.addressof(desc))

@@ -24,6 +24,7 @@ class Row:
     peers: dict[str, float]
     entries: list[Entry]
     asides: dict[str, float] = field(default_factory=dict)  # peers with a ratio of their own
+    copy_us: float | None = None  # the time to move its bytes at the speed of a copy
 
 
 class Report:
@@ -56,6 +57,7 @@ class Report:
     def _add_entry(self, row: Row, entry: Entry) -> str:
         peer, peer_us = min(row.peers.items(), key=lambda item: item[1])
         ratio = peer_us / entry.us if entry.us else None
+        share = row.copy_us / entry.us if row.copy_us and entry.us else None
         self._record(
             group=row.group,
             problem=row.problem,
@@ -66,6 +68,7 @@ class Report:
             peers=row.peers | row.asides,
             brazen_us=entry.us,
             ratio=ratio,
+            share_of_copy=share,
             error=entry.error,
         )
         if not entry.us or not ratio:
@@ -73,6 +76,8 @@ class Report:
             return f"FAILED {entry.impl}: {entry.error}"
         self._ratios[row.group, entry.name].append(ratio)
         text = f"{entry.us:9.1f} us  ratio {ratio:.3f}"
+        if share:
+            text += f"  {share:4.0%} of a copy"
         for aside, us in row.asides.items():
             self._ratios[f"{row.group} against {aside}", entry.name].append(us / entry.us)
             text += f" ({us / entry.us:.3f})"

@@ -4,7 +4,8 @@
 A ratio is the fastest peer's time over Brazen's. Both are measured in one process, interleaved in
 shuffled order, on random data in buffers that rotate past the L2 cache. A Brazen result is checked
 against the peer's before it is timed. The GPU groups need an NVIDIA GPU and PyTorch; the cpu group
-needs build/cpu_race, which is built where CMake finds oneDNN. Exits 1 if anything failed.
+needs build/cpu_race, which is built where CMake finds oneDNN. The memory group also gives each
+row's bytes a second as a share of a large copy's. Exits 1 if anything failed.
 """
 
 import argparse
@@ -171,7 +172,11 @@ def race_memory(
     for row, futures in zip(rows.values(), pending, strict=True):
         primitives = {name: future.result() for name, future in futures.items()}
         compiles = not options.no_compile
-        report.add(memory.race(row, primitives, options.rounds, ceiling, compiles=compiles))
+        try:
+            report.add(memory.race(row, primitives, options.rounds, ceiling, compiles=compiles))
+        except RuntimeError as error:  # PyTorch's
+            print(f"race.py: {row.group} {row.name} failed: {error}", file=sys.stderr)
+            report.failures += 1
 
 
 def race_on_cpu(program: Path, report: Report) -> None:

@@ -50,12 +50,12 @@ static void choose_layouts(const brz_hw *hw, brz_operation *op) {
     brz_layout_like(&op->operands[DST].tensor, &op->operands[FIRST_SRC].tensor);
 }
 
-// A slice starts on a whole byte and a whole block.
+// A slice starts on a whole block.
 static bool can_cut(const brz_view *view, int axis, int64_t start) {
     int64_t tile = 1;
     for (int b = 0; b < view->block_count; b++)
         if (view->blocks[b].dim == axis) tile *= view->blocks[b].size;
-    return start % tile == 0 && !brz_dtype_is_nibble(view->dtype);
+    return start % tile == 0;
 }
 
 static bool can_cut_all(const brz_operation *op, int count) {

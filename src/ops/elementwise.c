@@ -79,8 +79,7 @@ void brz_elementwise_print_tensor(const brz_operation *op, int operand, const ch
 }
 
 brz_dtype brz_elementwise_carrier(const brz_operation *op) {
-    const brz_dtype dst = op->operands[0].tensor.dtype;
-    return op->step_count || brz_dtype_is_nibble(dst) ? BRZ_F32 : dst;
+    return op->step_count ? BRZ_F32 : op->operands[0].tensor.dtype;
 }
 
 brz_status brz_elementwise_finish(const brz_operation *op, const brz_view *values, brz_plan *plan) {

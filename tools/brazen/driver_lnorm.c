@@ -126,6 +126,14 @@ static void add_data(problem *p, const settings *s, const dim_list *dims,
         desc->diff_dst1 = add_input(p, BRZ_DIFF(BRZ_DST1), "diff_dst1", &s->src, dims);
 }
 
+static brz_post_ops add_attributes(problem *p, attributes given, int rank) {
+    for (int i = 0; i < given.post_ops.count; i++) {
+        dim_mask *mask = &given.post_ops.steps[i].operand.mask;
+        if (mask->is_per_oc) mask->bits = 1u << (rank - 1);
+    }
+    return problem_add_attributes(p, &given);
+}
+
 static brz_status describe(const void *given, const char *text, problem *p) {
     const settings *s = given;
     dim_list dims;
@@ -138,7 +146,7 @@ static brz_status describe(const void *given, const char *text, problem *p) {
     add_data(p, s, &dims, desc);
     add_statistics(p, s, dims, desc);
     add_parameters(p, s, dims.at[dims.rank - 1], desc);
-    desc->post_ops = problem_add_attributes(p, &s->attributes);
+    desc->post_ops = add_attributes(p, s->attributes, dims.rank);
     p->shape_data = shape_data;
     if (s->in_place) problem_set_in_place(p);
     problem_set_desc(p, desc);

@@ -109,11 +109,16 @@ brz_status parse_mask(const char *text, void *value) {
         const char *name;
         dim_mask mask;
     } policies[] = {
-        {"common", {0, false}},    {"host_scalar", {0, true}},
-        {"per_dim_0", {1, false}}, {"per_dim_1", {2, false}},
-        {"per_oc", {2, false}},    {"per_dim_01", {3, false}},
-        {"per_ocic", {3, false}},  {"per_dim_2", {4, false}},
-        {"per_dim_3", {8, false}}, {"per_tensor", {ALL_DIMS, false}},
+        {"common", {.bits = 0}},
+        {"host_scalar", {.host_scalar = true}},
+        {"per_dim_0", {.bits = 1}},
+        {"per_dim_1", {.bits = 2}},
+        {"per_oc", {.bits = 2, .is_per_oc = true}},
+        {"per_dim_01", {.bits = 3}},
+        {"per_ocic", {.bits = 3}},
+        {"per_dim_2", {.bits = 4}},
+        {"per_dim_3", {.bits = 8}},
+        {"per_tensor", {.bits = ALL_DIMS}},
     };
     for (int i = 0; i < BRZ_COUNT(policies); i++) {
         if (strcasecmp(text, policies[i].name) != 0) continue;

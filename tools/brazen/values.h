@@ -15,6 +15,7 @@ typedef struct dim_list {
 typedef struct dim_mask {
     uint32_t bits;
     bool host_scalar;
+    bool is_per_oc; // by that name, which to lnorm means the last dim
 } dim_mask;
 enum { ALL_DIMS = (1 << BRZ_MAX_RANK) - 1 };
 

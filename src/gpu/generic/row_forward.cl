@@ -107,8 +107,7 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) row_forward(BRZ_PARAMETERS) {
     load_piece(args, p, x);
     summary own[ROWS_HELD], rows[ROWS_HELD];
     load_statistics(args, p, own);
-    if (SUMMARISES && IS_NORM) summarise_norm(&t, p, x, own);
-    if (SUMMARISES && !IS_NORM) summarise_softmax(&t, p, x, own);
+    if (SUMMARISES) IS_NORM ? summarise_norm(&t, p, x, own) : summarise_softmax(&t, p, x, own);
     share_summaries(args, p, own, rows);
 #if CLUSTER
     rows[0] = exchange(args, &box, (int)p.piece, own[0]);

@@ -98,13 +98,11 @@ static int most_lanes(const sizing *s, int threads) {
            (s->across ? power_of_two_for(brz_ceil_div(s->side, s->width), MIN_NEIGHBOURS) : 1);
 }
 
-// One team holds a whole row, with about `values` in each lane: a quarter more is better than twice
-// the lanes, half empty.
+// One team holds a whole row, with `values` in each lane or fewer, before rounding up.
 static void offer_held(const sizing *s, int values) {
     const int64_t runs = runs_in_row(s);
     const int most = most_lanes(s, s->most_threads);
-    const int limit = values > MIN_VALUES ? values + values / 4 : values;
-    int64_t wanted = brz_ceil_div(runs * s->width, limit);
+    int64_t wanted = brz_ceil_div(runs * s->width, values);
     if (!s->across) wanted = brz_greater(wanted, brz_lesser(runs, MIN_NEIGHBOURS));
     if (wanted > most) return;
 
@@ -154,10 +152,13 @@ void brz_row_choose(const brz_hw *hw, const brz_tuning *tuning, const void *row,
     const int most = needs.instructions > LONG_CHAIN ? MIN_VALUES : holds_two ? 16 : 32;
     if (brz_space_count(space) <= (int64_t)hw->units * MAX_THREADS * MIN_VALUES)
         offer_held(&s, MIN_VALUES);
-    if (s.length <= 2 * USUAL_GROUP * most) offer_held(&s, most);
+    // A quarter more values are better than twice the lanes, half of them empty.
+    const int stretched = most > MIN_VALUES ? most + most / 4 : most;
+    if (s.length <= 2 * USUAL_GROUP * most) offer_held(&s, stretched);
     for (int lanes = USUAL_GROUP; lanes <= MAX_THREADS && s.length > 2 * USUAL_GROUP * most;
          lanes *= 2)
         offer_cluster(&s, lanes, most);
+    offer_held(&s, stretched);
     offer_held(&s, most);
     if (most > MIN_VALUES) offer_held(&s, most / 2);
     if (most == 16) offer_held(&s, 32);

@@ -85,6 +85,7 @@ REAL_FN real real_fma_exact(real a, real b, real c) { return _mm256_fmadd_ps(a, 
 // These instructions give their second operand if either is NaN.
 REAL_FN real real_at_most(real x, float limit) { return _mm256_min_ps(real_of(limit), x); }
 REAL_FN real real_at_least(real x, float limit) { return _mm256_max_ps(real_of(limit), x); }
+REAL_FN real real_larger(real x, real y) { return _mm256_max_ps(x, y); }
 REAL_FN real real_round(real x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT); }
 REAL_FN real real_sqrt(real x) { return _mm256_sqrt_ps(x); }
 REAL_FN real real_scale(real x, real n) { return scale_in_halves(x, n); }

@@ -67,6 +67,7 @@ REAL_FN real real_fma_exact(real a, real b, real c) { return _mm512_fmadd_ps(a, 
 // These instructions give their second operand if either is NaN.
 REAL_FN real real_at_most(real x, float limit) { return _mm512_min_ps(real_of(limit), x); }
 REAL_FN real real_at_least(real x, float limit) { return _mm512_max_ps(real_of(limit), x); }
+REAL_FN real real_larger(real x, real y) { return _mm512_max_ps(x, y); }
 REAL_FN real real_round(real x) {
     return _mm512_maskz_roundscale_ps(0xffff, x, _MM_FROUND_TO_NEAREST_INT);
 }

@@ -94,6 +94,7 @@ REAL_FN real real_fma(real a, real b, real c) {
 }
 
 REAL_FN real real_at_most(real x, float limit) { return real_select(x > limit, real_of(limit), x); }
+REAL_FN real real_larger(real x, real y) { return real_select(x > y, x, y); }
 REAL_FN real real_at_least(real x, float limit) {
     return real_select(x < limit, real_of(limit), x);
 }

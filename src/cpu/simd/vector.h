@@ -44,6 +44,7 @@ REAL_FN real real_fma(real a, real b, real c);
 REAL_FN real real_fma_exact(real a, real b, real c);
 REAL_FN real real_at_most(real x, float limit);
 REAL_FN real real_at_least(real x, float limit);
+REAL_FN real real_larger(real x, real y); // x > y ? x : y
 REAL_FN real real_round(real x);
 REAL_FN real real_sqrt(real x);
 REAL_FN real real_scale(real x, real n);

@@ -47,6 +47,7 @@ typedef struct box {
     brz_tile tile; // its first element, with a row for each column of the image
     brz_interval written[BRZ_MAX_SPATIAL];
     int64_t origins[BRZ_MAX_SPATIAL], steps[BRZ_MAX_SPATIAL]; // of what the job's `src` points to
+    int64_t layer_count; // of the taps along the depth, which start the worker's lists
     brz_window_job job;
 } box;
 
@@ -132,7 +133,7 @@ static void list_columns(box *b) {
 static void list_lines(box *b, int64_t row) {
     const brz_window_axis *axes = b->task->problem.axes;
     brz_tap *layers = (brz_tap *)(b->scratch + b->task->lists_at);
-    const int64_t layer_count = list_taps(b, DEPTH, b->written[DEPTH].first, layers);
+    const int64_t layer_count = b->layer_count;
     const int64_t row_count = list_taps(b, HEIGHT, row, layers + layer_count);
     const brz_tap *rows = layers + layer_count;
     brz_tap *line = (brz_tap *)(b->scratch + b->task->lines_at);
@@ -197,6 +198,8 @@ static void run_unit(const void *context, int worker, int64_t unit) {
     }
     find_source(&b);
     list_columns(&b);
+    b.layer_count =
+        list_taps(&b, DEPTH, b.written[DEPTH].first, (brz_tap *)(b.scratch + task->lists_at));
     for (int64_t row = b.written[HEIGHT].first; row < b.written[HEIGHT].end; row++)
         make_row(&b, row);
 }

@@ -73,6 +73,15 @@ static size_t bytes_with_margins(const lrn_task *task, const brz_tile *tile) {
     return (size_t)(2 * lead_of(task) + tile->rows * task->pitch) * sizeof(float);
 }
 
+// Where channels are last, the next tile follows this one in memory.
+static void fetch_next(const lrn_task *task, const brz_tile *tile, const brz_view *view,
+                       brz_lrn_job *job) {
+    const int64_t bytes = brz_dtype_bytes(view->dtype);
+    job->ahead = (uintptr_t)brz_tile_address(tile, view);
+    job->ahead_step = task->channels_last && !view->block_count ? (uintptr_t)bytes : 0;
+    job->ahead += job->ahead_step * (uintptr_t)(tile->rows * view->strides[BRZ_WIDTH]);
+}
+
 static void run_tile(const void *context, int worker, int64_t unit) {
     (void)worker;
     const lrn_run *run = context;
@@ -99,6 +108,7 @@ static void run_tile(const void *context, int worker, int64_t unit) {
         job.x = x + start, job.dy = dy + start;
         job.responses = responses + start, job.shares = shares + start;
         job.rows = wide.rows, job.cols = wide.cols;
+        fetch_next(task, &tile, &p->diff_dst, &job);
         task->windows->respond(&job);
     }
     const brz_rows dst =
@@ -107,6 +117,7 @@ static void run_tile(const void *context, int worker, int64_t unit) {
     job.shares = shares + lead;
     job.rows = tile.rows, job.cols = tile.cols;
     job.out = dst.at ? dst : (brz_rows){out, tile.cols};
+    fetch_next(task, &tile, &p->src, &job);
     (p->backward ? task->windows->propagate : task->windows->normalise)(&job);
     if (!dst.at) brz_tile_finish(&tile, &p->chain, job.out, job.out);
 }

@@ -33,6 +33,7 @@ typedef struct brz_lrn_job {
     brz_rows out;
     int64_t pitch, step;
     int rows, cols, radius;
+    uintptr_t ahead, ahead_step; // memory to prefetch meanwhile, and its bytes for each element
     brz_response response;
 } brz_lrn_job;
 

@@ -5,6 +5,8 @@
 // The taps of an output's window that are inside the input.
 static brz_interval taps_inside(const brz_window_axis *a, int64_t output) {
     const int64_t start = output * a->stride - a->pad;
+    if (a->dilation == 1) // this runs for every row, and divisions are slow
+        return (brz_interval){brz_greater(-start, 0), brz_lesser(a->input - start, a->kernel)};
     return (brz_interval){
         brz_ceil_div(brz_greater(-start, 0), a->dilation),
         brz_lesser(brz_ceil_div(brz_greater(a->input - start, 0), a->dilation), a->kernel)};

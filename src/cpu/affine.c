@@ -68,7 +68,8 @@ static brz_status emit(brz_plan *plan, const void *affine, const brz_config *con
     if (!task) return brz_out_of_memory();
     task->kernels = BRZ_FOR_ISA(brz_reducers, hw->isa);
     task->problem = *problem;
-    task->sweep = brz_cpu_sweep_cut(hw, &chain->space, problem->swept, &chain->views[0]);
+    task->sweep =
+        brz_cpu_sweep_cut(hw, &chain->space, problem->swept, &chain->views[0], BRZ_TILE_FLOATS);
     task->workers =
         brz_workers_for(hw, (double)brz_space_count(&chain->space) * (1 + chain->step_count) / 4);
     return brz_plan_add(plan, (brz_task){.run = run_affine, .state = task});

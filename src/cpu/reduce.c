@@ -109,7 +109,7 @@ static void run_unit(const void *context, int worker, int64_t index) {
     results r;
     const float identity = brz_fold_identity(problem->fold);
     r.count = 0;
-    for (int i = 0; i < unit.points; i++) r.first[i] = identity, r.second[i] = 0;
+    for (int i = 0; i < unit.points; i++) r.first[i] = identity, r.second[i] = r.centre[i] = 0;
     if (problem->fold == BRZ_FOLD_GRADIENT)
         brz_tile_read(&unit.home, &problem->centre, brz_sweep_points(&unit, r.centre));
     fold_unit(task, &unit, &r);
@@ -136,6 +136,20 @@ static brz_status run_reduce(const void *state, brz_stream *stream, const brz_re
     return BRZ_OK;
 }
 
+// Rows that are folded where they lie need no buffer, so their tiles can be larger.
+static int tile_floats(const brz_reduce *problem) {
+    enum { UNBUFFERED_FLOATS = 8 * BRZ_TILE_FLOATS };
+    const brz_chain *term = &problem->term;
+    const brz_view *src = &term->views[0];
+    const int col = term->space.rank - 1;
+    const bool is_in_place = src->dtype == BRZ_F32 && !src->block_count && src->strides[col] == 1 &&
+                             src->strides[col - 1] && !term->step_count;
+    return is_in_place && brz_fold_fields(problem->fold) == 1 &&
+                   brz_sweeps_rows(&term->space, problem->swept)
+               ? UNBUFFERED_FLOATS
+               : BRZ_TILE_FLOATS;
+}
+
 static brz_status emit(brz_plan *plan, const void *reduce, const brz_config *config) {
     (void)config;
     const brz_reduce *problem = reduce;
@@ -145,7 +159,8 @@ static brz_status emit(brz_plan *plan, const void *reduce, const brz_config *con
     if (!task) return brz_out_of_memory();
     task->kernels = BRZ_FOR_ISA(brz_reducers, hw->isa);
     task->problem = *problem;
-    task->sweep = brz_cpu_sweep_cut(hw, &term->space, problem->swept, &term->views[0]);
+    task->sweep =
+        brz_cpu_sweep_cut(hw, &term->space, problem->swept, &term->views[0], tile_floats(problem));
     task->workers =
         brz_workers_for(hw, (double)brz_space_count(&term->space) * (1 + term->step_count) / 4);
     task->finishes = task->sweep.splits == 1 && !problem->partials;

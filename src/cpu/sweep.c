@@ -23,7 +23,7 @@ static int64_t even_piece(int64_t size, int64_t most) {
 }
 
 brz_cpu_sweep brz_cpu_sweep_cut(const brz_hw *hw, const brz_space *space, unsigned swept,
-                                const brz_view *lead) {
+                                const brz_view *lead, int tile_floats) {
     brz_cpu_sweep s = {.kernels = brz_cpu_kernels_for(hw->isa),
                        .space = *space,
                        .swept = swept,
@@ -32,9 +32,9 @@ brz_cpu_sweep brz_cpu_sweep_cut(const brz_hw *hw, const brz_space *space, unsign
                        .length = 1};
     const int col = space->rank - 1;
     const int64_t block = brz_view_run(lead, col).length;
-    int64_t cols = even_piece(space->dims[col], s.along_rows ? BRZ_TILE_FLOATS : BRZ_SWEEP_POINTS);
+    int64_t cols = even_piece(space->dims[col], s.along_rows ? tile_floats : BRZ_SWEEP_POINTS);
     if (block >= SHORTEST_BLOCK) cols = brz_lesser(cols, block);
-    const int64_t rows = brz_lesser(BRZ_TILE_FLOATS / cols, BRZ_SWEEP_POINTS);
+    const int64_t rows = brz_lesser(tile_floats / cols, BRZ_SWEEP_POINTS);
     for (int axis = 0; axis <= col; axis++) {
         s.extents[axis] = axis == col ? cols : axis == col - 1 ? rows : 1;
         s.counts[axis] = brz_ceil_div(space->dims[axis], s.extents[axis]);

@@ -26,7 +26,7 @@ typedef struct brz_sweep_unit {
 void brz_cpu_sweep_choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
                           brz_choices *choices);
 brz_cpu_sweep brz_cpu_sweep_cut(const brz_hw *hw, const brz_space *space, unsigned swept,
-                                const brz_view *lead);
+                                const brz_view *lead, int tile_floats);
 
 // `index` is below slots times splits.
 brz_sweep_unit brz_cpu_sweep_unit(const brz_cpu_sweep *sweep, const brz_ref *args, int64_t index);

@@ -3,6 +3,9 @@
 // write their coefficients.
 enum { CENTRE, SLOPE, OFFSET, GAIN, INVERSE_DEVIATION };
 
+// Sums that are outputs too are scaled afterwards: their group has one channel.
+#define WEIGHS_SUMS (BACKWARD & !WRITES_SUMS)
+
 BRZ_FN float partial(const brz_args *args, int field, brz_index split, brz_index result) {
     const brz_index plane = field * args->splits + split;
     return brz_read(BRZ_F32, args->partials, plane * args->results + result);
@@ -25,7 +28,7 @@ BRZ_FN float gather(const brz_args *args, brz_coord first_channel, brz_index fir
         const brz_index split = item / args->group_size, member = item % args->group_size;
         brz_coord channel = first_channel;
         channel.i[BRZ_COL] += member;
-        const float weight = BACKWARD && !WRITES_SUMS ? scale_at(args, channel) : 1.0f;
+        const float weight = WEIGHS_SUMS ? scale_at(args, channel) : 1.0f;
         float fields[FIELDS];
         BRZ_EACH(FIELDS, 1) fields[i] = weight * partial(args, i, split, first_result + member);
         fields[0] -= pivot;

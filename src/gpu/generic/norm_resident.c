@@ -189,7 +189,8 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
 
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {
     job j = {.stash_runs = config->stages};
-    arrange(&plan->device->hw, problem, &j);
+    const char *why = arrange(&plan->device->hw, problem, &j);
+    if (why) return brz_fail(BRZ_UNSUPPORTED, "%s", why);
     divide_work(&j, config->tile_n, config->cluster);
     const brz_view *sums = j.norm->channel_sums;
     if (sums[0].dtype || sums[1].dtype) {

@@ -40,3 +40,5 @@ check --batch=tests/cases/generic/window.txt
 check --batch=tests/cases/generic/types.txt
 check --softmax --sdt=bf16 --ddt=bf16 5x264 3x40x12
 check --lnorm --dir=FWD_D,BWD_DW --flags=CHAS 9x41
+check --reduction --sdt=bf16 3x264:3x1 515x24:1x24
+check --gnorm --dt=bf16 --tag=axb --dir=FWD_D,BWD_DW --flags=CH g8mb2ic40iw5 g2mb2ic6iw37

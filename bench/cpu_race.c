@@ -94,7 +94,7 @@ static brz_slot slot_of(const race *r, int tensor) {
 
 static void create_primitive(race *r, const race_row *row, brz_tensor t[RACE_TENSORS]) {
     const int64_t *d = row->dims;
-    if (!r->is_matmul) {
+    if (row->kind != BRZ_KIND_MATMUL) {
         must(brz_create_many(r->device, 1, &row->desc, &r->primitive));
         for (int i = 0; i < RACE_TENSORS; i++) {
             t[i].size = sizeof t[i];

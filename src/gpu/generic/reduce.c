@@ -52,12 +52,16 @@ static brz_status emit(brz_plan *plan, const void *reduce, const brz_config *con
     const brz_reduce *problem = reduce;
     const int tensors = problem->term.view_count + (problem->fold == BRZ_FOLD_GRADIENT);
     const bool is_light = tensors == 1 && problem->term.step_count <= 1;
+    const bool is_heavy =
+        tensors > 4 || (tensors > 2 && brz_space_count(&problem->term.space) > INT32_MAX / 2);
     // A caller that takes partial results reads the source again, and finds its start in the cache.
     job j = {.problem = problem,
              .sweep = {.space = &problem->term.space,
                        .swept = problem->swept,
                        .tensors = tensors,
-                       .resident = is_light ? 4 : 3,
+                       .resident = is_light   ? 4
+                                   : is_heavy ? 2
+                                              : 3,
                        .waves = config->variant,
                        .mirrored = problem->partials != NULL}};
     brz_gpu_sweep_fit(&j.sweep, &plan->device->hw, &problem->term.views[0]);

@@ -4,9 +4,12 @@
 
 // The loop has no registers to spare for its next block, but it can call that into the L2 cache.
 BRZ_FN void prefetch_block(const brz_args *args, place p) {
-#if defined(__CUDA_ARCH__) && WIDTH >= 4
-    EACH_RUN {
-        const brz_coord at = brz_clamped(args, run_at(p, i), 1);
+#ifdef __CUDA_ARCH__
+    // Short runs would ask for each sector many times, so those lanes take eight neighbours each.
+    const int run = WIDTH >= 4 ? WIDTH : 8;
+    BRZ_EACH(VALUES, run) {
+        const int moved = i * LANES + own_lane() * (run - WIDTH);
+        const brz_coord at = brz_clamped(args, brz_moved(p.at, 0, moved), 1);
         const char *x = args->x + (brz_i64)brz_offset_x(args, at) * brz_bytes(TYPE_x);
         const char *dy = args->dy + (brz_i64)brz_offset_dy(args, at) * brz_bytes(TYPE_dy);
         asm volatile("prefetch.global.L2 [%0]; prefetch.global.L2 [%1];" ::"l"(x), "l"(dy));

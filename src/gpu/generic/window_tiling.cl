@@ -10,6 +10,10 @@
     BRZ_UNROLL                                                                                     \
     for (int i = 0; i < (count); i += (step))
 
+#ifdef __clang__ // conditions here mix constants with values on purpose
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+#endif
+
 typedef struct {
     brz_index value, factor, shift;
 } divisor;

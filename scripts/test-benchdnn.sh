@@ -9,7 +9,8 @@ usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [-
 drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax lnorm bnorm gnorm
     reduction pool resampling lrn)
 # Of these, only f64 may be unimplemented, so that no case slips back unseen.
-complete=(eltwise prelu sum concat shuffle zeropad reduction bnorm gnorm softmax lnorm)
+complete=(eltwise prelu sum concat shuffle zeropad reduction bnorm gnorm softmax lnorm pool resampling
+    lrn)
 device=cpu seed=0 smoke_sample=0 ci_sample=1500
 
 refuse() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Checks oneDNN's benchdnn files: each smoke file whole, and a seeded sample of each CI file.
+# No case may fail, and outside matmul only f64 may be unimplemented.
 set -euo pipefail
 usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [--drivers=A,B] DIR [BUILD]
   DIR         holds benchdnn/matmul and its siblings
@@ -8,10 +9,9 @@ usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [-
   --device=D  as for brazen check (default: cpu)'
 drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax lnorm bnorm gnorm
     reduction pool resampling lrn)
-# Of these, only f64 may be unimplemented, so that no case slips back unseen.
-complete=(eltwise prelu sum concat shuffle zeropad reduction bnorm gnorm softmax lnorm pool resampling
-    lrn)
-device=cpu seed=0 smoke_sample=0 ci_sample=1500
+# These drivers' CI files have large tensors, so by default fewer of their cases are taken.
+declare -A smaller_samples=([zeropad]=100 [lnorm]=150 [bnorm]=100 [pool]=500)
+device=cpu seed=0 smoke_sample=0 ci_sample=''
 
 refuse() {
     printf 'test-benchdnn.sh: %s\n%s\n' "$1" "$usage" >&2
@@ -54,7 +54,7 @@ check() {
     if [[ $summary != tests:*\ failed:0 ]]; then
         grep '^[0-9]*:FAILED' <<<"$report" || true
         fail "$file"
-    elif [[ -n $missing && " ${complete[*]} " == *" $driver "* ]] && grep -v f64 <<<"$missing"; then
+    elif [[ -n $missing && $driver != matmul ]] && grep -v f64 <<<"$missing"; then
         fail "$file has unimplemented cases other than f64"
     fi
 }
@@ -66,8 +66,7 @@ for driver in "${drivers[@]}"; do
         case $path in
         *_grouped_ci) ;; # grouped matmul is a primitive of its own
         *_smoke) check "$driver" "${path##*/}" "$smoke_sample" ;;
-        */zeropad/*) check "$driver" "${path##*/}" $(((ci_sample + 14) / 15)) ;; # large tensors
-        *) check "$driver" "${path##*/}" "$ci_sample" ;;
+        *) check "$driver" "${path##*/}" "${ci_sample:-${smaller_samples[$driver]:-1500}}" ;;
         esac
     done
 done

@@ -3,6 +3,8 @@
 #include <brazen/config.h>
 
 #include "gpu/generic/generic.h"
+#include "plan/channel_norm.h"
+#include "plan/window.h"
 
 // clang-format off
 BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_contraction;)
@@ -15,3 +17,10 @@ const brz_impl *const brz_gpu_contractions[] = {
 // clang-format on
 
 const brz_impl *const brz_gpu_maps[] = {&brz_generic_map, NULL};
+const brz_impl *const brz_gpu_rows[] = {&brz_generic_row, NULL};
+const brz_impl *const brz_gpu_reductions[] = {&brz_generic_reduce, NULL};
+const brz_impl *const brz_gpu_norms[] = {&brz_resident_norm, &brz_staged_norm, NULL};
+const brz_impl *const brz_gpu_norm_coefficients[] = {&brz_generic_norm_coefficients, NULL};
+const brz_impl *const brz_gpu_affines[] = {&brz_generic_affine, NULL};
+const brz_impl *const brz_gpu_windows[] = {&brz_generic_window, NULL};
+const brz_impl *const brz_gpu_lrns[] = {&brz_generic_lrn, &brz_lrn_by_windows, NULL};

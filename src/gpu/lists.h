@@ -5,3 +5,10 @@
 
 extern const brz_impl *const brz_gpu_contractions[];
 extern const brz_impl *const brz_gpu_maps[];
+extern const brz_impl *const brz_gpu_rows[];
+extern const brz_impl *const brz_gpu_reductions[];
+extern const brz_impl *const brz_gpu_norms[];
+extern const brz_impl *const brz_gpu_norm_coefficients[];
+extern const brz_impl *const brz_gpu_affines[];
+extern const brz_impl *const brz_gpu_windows[];
+extern const brz_impl *const brz_gpu_lrns[];

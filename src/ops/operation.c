@@ -122,8 +122,6 @@ brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operat
 
     memset(op, 0, offsetof(brz_operation, operands));
     op->kind = kinds[kind];
-    if (!op->kind->describe)
-        return brz_fail(BRZ_UNSUPPORTED, "%s is not implemented", op->kind->name);
     BRZ_TRY(op->kind->describe(desc, op));
     BRZ_TRY(brz_quantisation_import(op));
     BRZ_TRY(brz_operation_check(op));

@@ -1,7 +1,7 @@
 #include "plan/channel_norm.h"
 
 #include "cpu/reduce.h"
-#include "gpu/lists_reduce.h"
+#include "gpu/lists.h"
 
 static bool on_cpu(const brz_plan *plan) { return plan->device->hw.dialect == BRZ_DIALECT_NONE; }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cpu/reduce.h"
-#include "gpu/lists_reduce.h"
+#include "gpu/lists.h"
 #include "plan/map.h"
 
 float brz_fold_identity(brz_fold fold) {

@@ -1,5 +1,7 @@
 #include "plan/row.h"
 
+#include "gpu/lists.h"
+
 #include <string.h>
 
 #include "plan/axes.h"

@@ -63,5 +63,4 @@ void brz_row_copy(brz_row *to, const brz_row *from);
 // Exchanges the last two axes.
 void brz_row_transpose(brz_row *problem);
 
-extern const brz_impl brz_cpu_row, brz_generic_row;
-extern const brz_impl *const brz_gpu_rows[];
+extern const brz_impl brz_cpu_row;

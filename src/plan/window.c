@@ -1,5 +1,7 @@
 #include "plan/window.h"
 
+#include "gpu/lists.h"
+
 #include <string.h>
 
 #include "plan/map.h"

@@ -83,6 +83,4 @@ brz_status brz_plan_lrn(brz_plan *plan, brz_lrn_problem *problem);
 // Runs any such problem as windows: one forward, three backward.
 extern const brz_impl brz_lrn_by_windows;
 
-// Ordered as in gpu/lists.h.
-extern const brz_impl *const brz_gpu_windows[], *const brz_gpu_lrns[];
 extern const brz_impl brz_cpu_window, brz_cpu_lrn;

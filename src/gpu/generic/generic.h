@@ -3,4 +3,8 @@
 
 #include "plan/dispatch.h"
 
-extern const brz_impl brz_generic_contraction, brz_generic_map;
+extern const brz_impl brz_generic_contraction, brz_generic_map, brz_generic_row, brz_generic_reduce,
+    brz_generic_norm_coefficients, brz_generic_affine, brz_generic_window, brz_generic_lrn;
+
+// This one declines what does not fit on the chip.
+extern const brz_impl brz_resident_norm;

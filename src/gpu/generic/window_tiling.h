@@ -4,8 +4,6 @@
 #include "gpu/generic/support.h"
 #include "plan/window.h"
 
-extern const brz_impl brz_generic_window, brz_generic_lrn;
-
 // A thread writes a tile of channels, rows and columns. It stores in runs along the channels if
 // those are last, else along the columns, and reads in pieces along the same axis.
 typedef struct brz_window_tiling {

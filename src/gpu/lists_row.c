@@ -1,3 +1,0 @@
-#include "plan/row.h"
-
-const brz_impl *const brz_gpu_rows[] = {&brz_generic_row, NULL};

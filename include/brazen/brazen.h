@@ -315,6 +315,13 @@ typedef enum brz_kind {
     BRZ_KIND_RESAMPLING = 15,
     BRZ_KIND_LRN = 16,
     BRZ_KIND_ZEROPAD = 17,
+    BRZ_KIND_CONVOLUTION = 18,
+    BRZ_KIND_DECONVOLUTION = 19,
+    BRZ_KIND_INNER_PRODUCT = 20,
+    BRZ_KIND_GROUPED_MATMUL = 21,
+    BRZ_KIND_GATED_MLP = 22,
+    BRZ_KIND_ATTENTION = 23,
+    BRZ_KIND_RNN = 24,
 } brz_kind;
 #define BRZ_DESC_(type, kind_, ...) (&(type){.size = sizeof(type), .kind = (kind_), __VA_ARGS__})
 
@@ -330,11 +337,14 @@ typedef enum brz_math {
 // Each primitive has a descriptor, a macro that fills one in, and a `create`, which validates it,
 // chooses an implementation and compiles that, or finds it cached. A descriptor that gives diff_dst
 // asks for the backward pass.
+#include "primitives/attention.h"
 #include "primitives/channel_norm.h"
+#include "primitives/convolution.h"
 #include "primitives/elementwise.h"
 #include "primitives/layer_norm.h"
 #include "primitives/matmul.h"
 #include "primitives/reduction.h"
+#include "primitives/rnn.h"
 #include "primitives/softmax.h"
 #include "primitives/spatial.h"
 

@@ -4,18 +4,27 @@
 
 #include "gpu/generic/generic.h"
 #include "plan/channel_norm.h"
+#include "plan/convolution.h"
+#include "plan/implicit.h"
 #include "plan/window.h"
 
 // clang-format off
-BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_contraction;)
+BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_contraction, brz_sm90_implicit;)
 
 const brz_impl *const brz_gpu_contractions[] = {
     BRZ_GPU_NVIDIA_ONLY(&brz_sm90_contraction,)
     &brz_generic_contraction,
     NULL,
 };
+const brz_impl *const brz_gpu_implicits[] = {
+    BRZ_GPU_NVIDIA_ONLY(&brz_sm90_implicit,)
+    &brz_generic_implicit,
+    NULL,
+};
 // clang-format on
 
+const brz_impl *const brz_gpu_convolutions[] = {&brz_generic_depthwise, &brz_convolution_by_products, NULL};
+const brz_impl *const brz_gpu_attentions[] = {&brz_generic_attention, NULL};
 const brz_impl *const brz_gpu_maps[] = {&brz_generic_map, NULL};
 const brz_impl *const brz_gpu_rows[] = {&brz_generic_row, NULL};
 const brz_impl *const brz_gpu_reductions[] = {&brz_generic_reduce, NULL};

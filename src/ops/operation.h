@@ -53,7 +53,9 @@ typedef struct brz_operation_kind {
     X(PRELU, prelu) X(SUM, sum) X(CONCAT, concat) X(SHUFFLE, shuffle) \
     X(SOFTMAX, softmax) X(LAYER_NORM, layer_norm) X(BATCH_NORM, batch_norm) \
     X(GROUP_NORM, group_norm) X(REDUCTION, reduction) X(POOLING, pooling) \
-    X(RESAMPLING, resampling) X(LRN, lrn) X(ZEROPAD, zeropad)
+    X(RESAMPLING, resampling) X(LRN, lrn) X(ZEROPAD, zeropad) \
+    X(CONVOLUTION, convolution) X(DECONVOLUTION, deconvolution) X(INNER_PRODUCT, inner_product) \
+    X(GROUPED_MATMUL, grouped_matmul) X(GATED_MLP, gated_mlp) X(ATTENTION, attention) X(RNN, rnn)
 // clang-format on
 #define BRZ_DECLARE_KIND(suffix, name) extern const brz_operation_kind brz_##name##_kind;
 BRZ_KINDS(BRZ_DECLARE_KIND)

@@ -23,6 +23,16 @@ typedef struct brz_place {
 // layout that gives them such halves takes two kernels, one for each.
 typedef enum brz_nibbles { BRZ_BOTH_NIBBLES, BRZ_LOW_NIBBLES, BRZ_HIGH_NIBBLES } brz_nibbles;
 
+// An axis may stand for several that a view does not step through evenly, such as a convolution's
+// image, row and column. Its index then has a digit for each fold, and the rest takes the axis's
+// own stride. Unlike blocks' sizes, folds' are kernel arguments.
+typedef struct brz_folds {
+    int axis, count;
+    struct {
+        int64_t size, stride;
+    } inner[BRZ_MAX_SPATIAL]; // outermost first
+} brz_folds;
+
 // A tensor as a kernel addresses it: over the kernel's axes, with stride 0 where it broadcasts.
 typedef struct brz_view {
     brz_place place;
@@ -34,6 +44,7 @@ typedef struct brz_view {
     int block_count;
     brz_block blocks[BRZ_MAX_BLOCKS]; // as in brz_tensor, `dim` being an axis
     int64_t strides[BRZ_MAX_AXES];
+    brz_folds folds; // only in the chain of a brz_implicit, along an axis that has no blocks
 } brz_view;
 
 // An index space, row-major.

@@ -23,7 +23,8 @@ typedef struct driver {
 
 extern const driver matmul_driver, eltwise_driver, binary_driver, reorder_driver, prelu_driver,
     sum_driver, concat_driver, shuffle_driver, zeropad_driver, softmax_driver, lnorm_driver,
-    bnorm_driver, gnorm_driver, reduction_driver, pool_driver, resampling_driver, lrn_driver;
+    bnorm_driver, gnorm_driver, reduction_driver, pool_driver, resampling_driver, lrn_driver,
+    conv_driver, deconv_driver, ip_driver, rnn_driver, sdpa_driver, gated_mlp_driver;
 
 const driver *find_driver(const char *name); // NULL if there is none
 

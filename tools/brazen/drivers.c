@@ -5,20 +5,14 @@
 #include "driver.h"
 #include "support.h"
 
-// Only benchdnn has these. Their cases are counted, as unimplemented.
-static const driver absent_drivers[] = {
-    {.name = "conv"}, {.name = "deconv"}, {.name = "ip"}, {.name = "rnn"}, {.name = "sdpa"}};
-
 const driver *find_driver(const char *name) {
     const driver *const drivers[] = {
         &matmul_driver,     &eltwise_driver, &binary_driver,  &reorder_driver,   &prelu_driver,
         &sum_driver,        &concat_driver,  &shuffle_driver, &zeropad_driver,   &softmax_driver,
         &lnorm_driver,      &bnorm_driver,   &gnorm_driver,   &reduction_driver, &pool_driver,
-        &resampling_driver, &lrn_driver};
+        &resampling_driver, &lrn_driver, &conv_driver, &deconv_driver, &ip_driver, &rnn_driver, &sdpa_driver, &gated_mlp_driver};
     for (int i = 0; i < BRZ_COUNT(drivers); i++)
         if (strcmp(name, drivers[i]->name) == 0) return drivers[i];
-    for (int i = 0; i < BRZ_COUNT(absent_drivers); i++)
-        if (strcmp(name, absent_drivers[i].name) == 0) return &absent_drivers[i];
     return NULL;
 }
 

@@ -117,6 +117,13 @@ static bool (*const preparers[])(ref_problem *) = {
     [BRZ_KIND_REDUCTION] = ref_prepare_reduction,   [BRZ_KIND_POOLING] = ref_prepare_pooling,
     [BRZ_KIND_RESAMPLING] = ref_prepare_resampling, [BRZ_KIND_LRN] = ref_prepare_lrn,
     [BRZ_KIND_ZEROPAD] = ref_prepare_zeropad,
+    [BRZ_KIND_CONVOLUTION] = ref_prepare_convolution,
+    [BRZ_KIND_DECONVOLUTION] = ref_prepare_deconvolution,
+    [BRZ_KIND_INNER_PRODUCT] = ref_prepare_inner_product,
+    [BRZ_KIND_GROUPED_MATMUL] = ref_prepare_grouped_matmul,
+    [BRZ_KIND_GATED_MLP] = ref_prepare_gated_mlp,
+    [BRZ_KIND_ATTENTION] = ref_prepare_attention,
+    [BRZ_KIND_RNN] = ref_prepare_rnn,
 };
 
 ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,

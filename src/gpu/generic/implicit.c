@@ -1,0 +1,8 @@
+#include "plan/implicit.h"
+
+static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem, brz_choices *choices) {
+    (void)hw, (void)tuning, (void)problem;
+    brz_decline(choices, "it is not implemented");
+}
+
+const brz_impl brz_generic_implicit = {"generic", choose, NULL};

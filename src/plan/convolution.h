@@ -1,0 +1,33 @@
+// A convolution in any direction. Most become implicit products (plan/implicit.h).
+#pragma once
+
+#include "plan/window.h"
+
+typedef enum brz_convolution_pass {
+    BRZ_CONVOLUTION_FORWARD,          // reads `input` and `filter`; the chain has output's axes
+    BRZ_CONVOLUTION_BACKWARD_DATA,    // reads `output` and `filter`; the chain has input's
+    BRZ_CONVOLUTION_BACKWARD_WEIGHTS, // reads `input` and `output`; the chain has filter's
+} brz_convolution_pass;
+
+// An image has a window's axes, BRZ_CHANNEL counting through all groups. A filter has these.
+enum { BRZ_FILTER_GROUP, BRZ_FILTER_OUT, BRZ_FILTER_IN, BRZ_FILTER_TAPS, BRZ_FILTER_RANK = 6 };
+
+// Names are the forward pass's, whichever way the problem runs. The bias is a step of the chain.
+typedef struct brz_convolution {
+    brz_convolution_pass pass;
+    int64_t images, groups;
+    int64_t in_channels, out_channels;     // of one group
+    brz_window_axis axes[BRZ_MAX_SPATIAL]; // those that the tensors lack come first, with size 1
+    brz_view input, filter, output;        // the one that is written is chain.views[0] instead
+    brz_math math;
+    brz_chain chain;
+} brz_convolution;
+
+// Implementations see no empty dim.
+brz_status brz_plan_convolution(brz_plan *plan, brz_convolution *problem);
+
+// It takes every problem.
+extern const brz_impl brz_convolution_by_products;
+
+// These take groups of few channels, which would leave a product's tiles empty.
+extern const brz_impl brz_generic_depthwise, brz_cpu_depthwise;

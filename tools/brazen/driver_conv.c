@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver conv_driver = {.name = "conv"};

@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver deconv_driver = {.name = "deconv"};

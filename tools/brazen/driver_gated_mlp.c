@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver gated_mlp_driver = {.name = "gated_mlp"};

@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver ip_driver = {.name = "ip"};

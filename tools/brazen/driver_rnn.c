@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver rnn_driver = {.name = "rnn"};

@@ -1,0 +1,3 @@
+#include "driver.h"
+
+const driver sdpa_driver = {.name = "sdpa"};

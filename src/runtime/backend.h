@@ -38,6 +38,13 @@ typedef struct brz_tile_map {
     uint64_t dims[BRZ_TILE_MAP_RANK];
     uint64_t stride_bytes[BRZ_TILE_MAP_RANK]; // indexed by axis; [0] is not read
     uint32_t box[BRZ_TILE_MAP_RANK];
+
+    // CUDA's im2col map, over channels, spatial axes and images. A box is then box[0] channels of
+    // box[1] window positions. Along axis i + 1 these run from lower[i] to the last index plus
+    // upper[i], in steps of steps[i + 1].
+    bool gathers;
+    int lower[BRZ_MAX_SPATIAL], upper[BRZ_MAX_SPATIAL];
+    uint32_t steps[BRZ_TILE_MAP_RANK];
 } brz_tile_map;
 
 // A kernel's parameters are, in order: `values` as one struct; each pointer, which in the OpenCL

@@ -159,7 +159,10 @@ typedef struct cu_pool_properties {
     X(launch, cuLaunchKernelEx, (const cu_launch_config *, cu_function, void **, void **))         \
     X(encode_tiled, cuTensorMapEncodeTiled,                                                        \
       (cu_tensor_map *, unsigned, uint32_t, void *, const uint64_t *, const uint64_t *,            \
-       const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
+       const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned)) \
+    X(encode_im2col, cuTensorMapEncodeIm2col, \
+      (cu_tensor_map *, unsigned, uint32_t, void *, const uint64_t *, const uint64_t *, \
+       const int *, const int *, uint32_t, uint32_t, const uint32_t *, unsigned, unsigned, unsigned, unsigned))
 
 #define BRZ_NVRTC_SYMBOLS(X)                                                                       \
     X(version, nvrtcVersion, (int *, int *))                                                       \

@@ -57,13 +57,26 @@ static unsigned element_type(const brz_tile_map *map) {
     }
 }
 
+static cu_result call_encoder(const brz_tile_map *map, void *base, cu_tensor_map *encoded) {
+    enum {
+        INTERLEAVE = BRZ_CU_TENSOR_MAP_INTERLEAVE_NONE,
+        SWIZZLE = BRZ_CU_TENSOR_MAP_SWIZZLE_128B,
+        PROMOTION = BRZ_CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+        FILL = BRZ_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+    };
+    static const uint32_t ones[BRZ_TILE_MAP_RANK] = {1, 1, 1, 1, 1};
+    if (map->gathers)
+        return brz_cu.encode_im2col(encoded, element_type(map), (uint32_t)map->rank, base,
+                                    map->dims, map->stride_bytes + 1, map->lower, map->upper,
+                                    map->box[0], map->box[1], map->steps, INTERLEAVE, SWIZZLE,
+                                    PROMOTION, FILL);
+    return brz_cu.encode_tiled(encoded, element_type(map), (uint32_t)map->rank, base, map->dims,
+                               map->stride_bytes + 1, map->box, ones, INTERLEAVE, SWIZZLE,
+                               PROMOTION, FILL);
+}
+
 static brz_status encode(const brz_tile_map *map, brz_ref base, cu_tensor_map *encoded) {
-    static const uint32_t steps[BRZ_TILE_MAP_RANK] = {1, 1, 1, 1, 1};
-    const cu_result result = brz_cu.encode_tiled(
-        encoded, element_type(map), (uint32_t)map->rank, brz_ref_address(base), map->dims,
-        map->stride_bytes + 1, map->box, steps, BRZ_CU_TENSOR_MAP_INTERLEAVE_NONE,
-        BRZ_CU_TENSOR_MAP_SWIZZLE_128B, BRZ_CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-        BRZ_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    const cu_result result = call_encoder(map, brz_ref_address(base), encoded);
     if (!result) return BRZ_OK;
     const brz_status status = brz_cuda_fail(result, "encode a tensor map");
     return brz_fail(status,

@@ -1,12 +1,12 @@
 // Plans a contraction on the CPU: which micro-kernel, what to pack, and the sizes of the blocks.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/tensor.h"
 #include "cpu/blocks.h"
 #include "cpu/cpu.h"
 #include "cpu/workers.h"
-#include "plan/axes.h"
 
 enum {
     FEW_ROWS = 18,     // up to here, packing b would cost more than it saves
@@ -129,22 +129,13 @@ static brz_blocking choose_blocking(const brz_hw *hw, const brz_contraction *p) 
     }
 }
 
-// Copies the problem. One of few columns becomes one of few rows, since (a b)^T = b^T a^T.
+// Copies the problem. One of few columns becomes one of few rows.
 static void orient(const brz_contraction *from, brz_contraction *to) {
-    const bool swaps = brz_size_n(from) <= FEW_COLUMNS && brz_size_m(from) > brz_size_n(from);
-    to->k = from->k;
-    to->math = from->math;
-    to->a = swaps ? from->b : from->a;
-    to->b = swaps ? from->a : from->b;
+    memcpy(to, from, offsetof(brz_contraction, chain));
     brz_chain_copy(&to->chain, &from->chain);
-    if (!swaps) return;
-
-    const int m = brz_axis_m(from), n = brz_axis_n(from);
-    int order[BRZ_MAX_RANK];
-    for (int axis = 0; axis <= n; axis++) order[axis] = axis < m ? axis : m + n - axis;
-    brz_axes axes;
-    brz_axes_init(&axes, &to->chain, &to->a, &to->b);
-    brz_axes_select(&axes, n + 1, order);
+    if (brz_size_n(from) <= FEW_COLUMNS && brz_size_m(from) > brz_size_n(from) &&
+        !brz_is_present(&from->ends))
+        brz_contraction_transpose(to);
 }
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,

@@ -106,9 +106,9 @@ void brz_lower_post_ops(const brz_operation *op, brz_chain *chain) {
     }
 }
 
-static bool needs_widening(const brz_operation *op, const brz_tensor *tensor) {
-    return !op->reads_nibbles && brz_dtype_is_nibble(tensor->dtype) &&
-           tensor->layout != BRZ_HOST_SCALAR;
+static bool needs_widening(const brz_operation *op, const brz_operand *operand) {
+    return !op->reads_nibbles && !operand->keeps_nibbles &&
+           brz_dtype_is_nibble(operand->tensor.dtype) && operand->tensor.layout != BRZ_HOST_SCALAR;
 }
 
 // Copies a 4-bit input to scratch, in the same layout and a byte-wide type that holds its values.
@@ -137,7 +137,7 @@ static brz_status lower_kind(const brz_operation *op, brz_plan *plan) {
     brz_operation *wide = NULL;
     brz_status status = BRZ_OK;
     for (int i = 0; i < op->operand_count && !status; i++) {
-        if (!needs_widening(op, &op->operands[i].tensor)) continue;
+        if (!needs_widening(op, &op->operands[i])) continue;
         if (!wide) wide = brz_operation_clone(op);
         status = wide ? widen(wide, i, plan) : brz_out_of_memory();
     }

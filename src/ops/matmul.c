@@ -1,7 +1,7 @@
 // dst = post_ops(src weights + bias), as a contraction.
 #include "ops/lower.h"
 #include "ops/print.h"
-#include "plan/contraction.h"
+#include "ops/quantisation.h"
 
 #define FIRST_DESC_SIZE 64
 enum { DST, SRC, WEIGHTS };
@@ -15,8 +15,9 @@ static brz_status describe(const void *theirs, brz_operation *op) {
     op->math = desc.math;
     op->takes_dynamic = true;
     BRZ_TRY(brz_operation_add(op, BRZ_DST, "dst", desc.dst, BRZ_WRITTEN));
-    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", desc.src, BRZ_READ));
-    BRZ_TRY(brz_operation_add(op, BRZ_WEIGHTS, "weights", desc.weights, BRZ_READ));
+    BRZ_TRY(brz_operation_add(op, BRZ_SRC, "src", desc.src, BRZ_QUANTISED | BRZ_NIBBLES));
+    BRZ_TRY(
+        brz_operation_add(op, BRZ_WEIGHTS, "weights", desc.weights, BRZ_QUANTISED | BRZ_NIBBLES));
     if (desc.bias) BRZ_TRY(brz_operation_add(op, BRZ_BIAS, "bias", desc.bias, BRZ_BROADCASTS));
     return brz_operation_add_post_ops(op, desc.post_ops);
 }
@@ -51,8 +52,8 @@ static brz_status check(const brz_operation *op) {
                         BRZ_DIMS_OF(weights), BRZ_DIMS_OF(dst), mismatch);
     for (int i = SRC; i <= WEIGHTS; i++) {
         const brz_dtype dtype = op->operands[i].tensor.dtype;
-        if (dtype != BRZ_F32 && dtype != BRZ_F16 && dtype != BRZ_BF16)
-            return brz_fail(BRZ_UNSUPPORTED, "%s is %s; matmul multiplies f32, f16 and bf16",
+        if (dtype == BRZ_S32 || dtype == BRZ_E8M0)
+            return brz_fail(BRZ_UNSUPPORTED, "%s is %s, which matmul does not multiply",
                             op->operands[i].name, brz_dtype_name(dtype));
     }
     return BRZ_OK;
@@ -64,23 +65,25 @@ static void choose_layouts(const brz_hw *hw, brz_operation *op) {
     if (weights->layout == BRZ_ANY) brz_contraction_weights_layout(hw, weights);
 }
 
-// An input's K lies where dst has `axis`.
-static brz_view input_view(const brz_operation *op, int operand, int axis) {
-    brz_view view = brz_lower_view(op, operand);
-    view.strides[BRZ_AXIS_K] = view.strides[axis];
-    view.strides[axis] = 0;
-    for (int b = 0; b < view.block_count; b++)
-        if (view.blocks[b].dim == axis) view.blocks[b].dim = BRZ_AXIS_K;
-    return view;
+// An input's K lies where dst has `k_axis`.
+static void lower_input(const brz_operation *op, int operand, int k_axis, brz_view *view,
+                        brz_factors *factors) {
+    const brz_tensor *tensor = &op->operands[operand].tensor, *dst = &op->operands[DST].tensor;
+    int axes[BRZ_MAX_RANK] = {0};
+    for (int dim = 0; dim < (int)tensor->rank; dim++) {
+        const int axis = (int)(dst->rank - tensor->rank) + dim;
+        const bool broadcasts = tensor->dims[dim] != dst->dims[axis];
+        axes[dim] = axis == k_axis ? BRZ_AXIS_K : broadcasts ? BRZ_NO_AXIS : axis;
+    }
+    *view = brz_lower_view_on(op, operand, axes);
+    *factors = brz_lower_factors(op, operand, axes);
 }
 
 static brz_status lower(const brz_operation *op, brz_plan *plan) {
-    brz_contraction problem;
+    brz_contraction problem = {.k = dim_from_last(&op->operands[SRC].tensor, 0), .math = op->math};
     brz_lower_dst(op, &problem.chain);
-    problem.k = dim_from_last(&op->operands[SRC].tensor, 0);
-    problem.a = input_view(op, SRC, brz_axis_n(&problem));
-    problem.b = input_view(op, WEIGHTS, brz_axis_m(&problem));
-    problem.math = op->math;
+    lower_input(op, SRC, brz_axis_n(&problem), &problem.a, &problem.a_factors);
+    lower_input(op, WEIGHTS, brz_axis_m(&problem), &problem.b, &problem.b_factors);
     const int bias = brz_operation_find(op, BRZ_BIAS);
     if (bias != BRZ_NO_OPERAND) {
         const brz_view view = brz_lower_view(op, bias);

@@ -32,7 +32,8 @@ brz_status brz_operation_add(brz_operation *op, brz_slot slot, const char *name,
     *operand = (brz_operand){.slot = slot,
                              .written = use & BRZ_WRITTEN,
                              .broadcasts = use & BRZ_BROADCASTS,
-                             .may_be_quantised = use & BRZ_QUANTISED};
+                             .may_be_quantised = use & BRZ_QUANTISED,
+                             .keeps_nibbles = use & BRZ_NIBBLES};
     strncpy(operand->name, name, sizeof operand->name - 1);
     BRZ_TRY(brz_tensor_import(name, tensor, &operand->tensor));
     if (tensor->size >= sizeof *tensor) {
@@ -90,7 +91,8 @@ static brz_status check_types(const brz_operation *op) {
         if (!brz_dtype_is_implemented(dtype) && !is_counter)
             return brz_fail(BRZ_UNSUPPORTED, "%s is %s, which is not supported", operand->name,
                             brz_dtype_name(dtype));
-        if (operand->written && (packs ? i > 0 : brz_dtype_is_nibble(dtype)))
+        if (operand->written && !operand->keeps_nibbles &&
+            (packs ? i > 0 : brz_dtype_is_nibble(dtype)))
             return brz_fail(BRZ_UNSUPPORTED,
                             "%s is written as %s, but only a reorder writes 4-bit types, to dst "
                             "and with no other output",

@@ -14,7 +14,8 @@ typedef struct brz_operand {
     bool broadcasts;     // it has dst's dims, or 1 in their place
     uint32_t fixed_ones; // a bit for each dim declared as 1, counted from the last
     bool may_be_quantised;
-    bool is_widened; // it was 4-bit, and is now a copy at `scratch_offset`, a byte for each
+    bool keeps_nibbles; // the kind handles it as it is, if it is 4-bit
+    bool is_widened;    // it was 4-bit, and is now a copy at `scratch_offset`, a byte for each
     int64_t scratch_offset;
     const brz_tensor *scales, *zero_points; // the caller's, until they become operands too
     brz_tensor tensor;
@@ -93,8 +94,9 @@ brz_status brz_create_kind(brz_device *device, const void *desc, brz_kind kind,
 
 // For `describe`. BRZ_QUANTISED promises that `lower` applies an input's scales and zero points, as
 // ops/lower.h helps it to; adding post-ops, even none, promises the same for dst. Scales and zero
-// points become operands after all of the kind's own.
-enum { BRZ_READ = 0, BRZ_WRITTEN = 1, BRZ_BROADCASTS = 2, BRZ_QUANTISED = 4 };
+// points become operands after all of the kind's own. BRZ_NIBBLES promises that it takes a 4-bit
+// tensor, and an input's zero points, as they are.
+enum { BRZ_READ = 0, BRZ_WRITTEN = 1, BRZ_BROADCASTS = 2, BRZ_QUANTISED = 4, BRZ_NIBBLES = 8 };
 brz_status brz_operation_add(brz_operation *op, brz_slot slot, const char *name,
                              const brz_tensor *tensor, unsigned use);
 brz_status brz_operation_add_post_ops(brz_operation *op, brz_post_ops post_ops);

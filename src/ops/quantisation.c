@@ -22,6 +22,7 @@ static brz_status import(brz_operation *op, int owner, brz_slot slot, const char
     BRZ_TRY(brz_operation_add(op, slot, name, theirs, BRZ_BROADCASTS));
     brz_operand *added = &op->operands[index];
     added->broadcasts = false; // to its owner, not to dst
+    added->keeps_nibbles = owner && op->operands[owner].keeps_nibbles && slot & BRZ_ZERO_POINTS(0);
     if (added->tensor.layout == BRZ_ANY) brz_tensor_pack(&added->tensor, NULL);
     if (owner == 0)
         op->steps[op->step_count++] = (brz_post_step){
@@ -77,17 +78,18 @@ brz_status brz_quantisation_check(const brz_operation *op, int operand) {
     return BRZ_OK;
 }
 
-brz_view brz_quantisation_view(const brz_operation *op, int operand) {
+brz_view brz_quantisation_view_on(const brz_operation *op, int operand, const int *owner_axes) {
     const brz_operand *ours = &op->operands[operand];
     const brz_tensor *whole = &owner_of(op, operand)->tensor;
     const int rank = ours->tensor.layout == BRZ_HOST_SCALAR ? 0 : (int)ours->tensor.rank;
     int axes[BRZ_MAX_RANK] = {0};
     for (int dim = 0; dim < rank; dim++) {
         // A dynamic size that is 1 in both keeps the kernel of any other size.
+        const int owner_dim = (int)whole->rank - rank + dim;
         const bool is_fixed_one = ours->fixed_ones >> (rank - 1 - dim) & 1;
-        const bool broadcasts = ours->tensor.dims[dim] == 1 &&
-                                (is_fixed_one || whole->dims[(int)whole->rank - rank + dim] > 1);
-        axes[dim] = broadcasts ? BRZ_NO_AXIS : (int)op->operands[0].tensor.rank - rank + dim;
+        const bool broadcasts =
+            ours->tensor.dims[dim] == 1 && (is_fixed_one || whole->dims[owner_dim] > 1);
+        axes[dim] = broadcasts ? BRZ_NO_AXIS : owner_axes[owner_dim];
     }
     brz_view view = brz_lower_view_on(op, operand, axes);
     for (int dim = 0; dim < rank; dim++) {
@@ -99,10 +101,32 @@ brz_view brz_quantisation_view(const brz_operation *op, int operand) {
     return view;
 }
 
+brz_view brz_quantisation_view(const brz_operation *op, int operand) {
+    const int rank = (int)owner_of(op, operand)->tensor.rank;
+    int axes[BRZ_MAX_RANK] = {0};
+    for (int dim = 0; dim < rank; dim++) axes[dim] = (int)op->operands[0].tensor.rank - rank + dim;
+    return brz_quantisation_view_on(op, operand, axes);
+}
+
+static brz_view optional_view(const brz_operation *op, brz_slot slot, const int *axes) {
+    const int index = brz_operation_find(op, slot);
+    return index == BRZ_NO_OPERAND ? (brz_view){0} : brz_quantisation_view_on(op, index, axes);
+}
+
+brz_factors brz_lower_factors(const brz_operation *op, int owner, const int *axes) {
+    const brz_slot slot = op->operands[owner].slot;
+    return (brz_factors){optional_view(op, BRZ_SCALES(slot), axes),
+                         optional_view(op, BRZ_ZERO_POINTS(slot), axes)};
+}
+
 static void print_owner(const brz_operation *op, const brz_operand *owner, brz_text *text) {
     const int position = (int)(owner->slot >> 8);
     if (owner->slot == BRZ_DST)
         brz_text_put(text, "dst");
+    else if ((owner->slot & 255) == BRZ_WEIGHTS)
+        brz_text_printf(text, position ? "wei%d" : "wei", position);
+    else if (op->kind == &brz_attention_kind)
+        brz_text_put(text, owner->name);
     else if (op->kind == &brz_concat_kind || op->kind == &brz_sum_kind)
         brz_text_printf(text, "msrc%d", position);
     else
@@ -111,7 +135,8 @@ static void print_owner(const brz_operation *op, const brz_operand *owner, brz_t
 
 // TENSOR:MASK:DT[:GROUPS:TAG[:STRIDES]]
 static void print_item(const brz_operation *op, int operand, brz_text *text) {
-    const brz_tensor tensor = brz_print_tensor(op, operand);
+    brz_tensor tensor = brz_print_tensor(op, operand);
+    brz_tensor_extend(&tensor, (int)owner_of(op, operand)->tensor.rank);
     print_owner(op, owner_of(op, operand), text);
     brz_print_mask(text, ":", &tensor);
     brz_text_printf(text, ":%s", brz_dtype_name(tensor.dtype));

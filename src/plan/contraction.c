@@ -1,39 +1,107 @@
 #include "plan/contraction.h"
 
+#include <string.h>
+
 #include "core/tensor.h"
 #include "cpu/cpu.h"
 #include "gpu/lists.h"
 #include "plan/axes.h"
 #include "plan/map.h"
 
-static void merge_batch(brz_contraction *problem, const brz_axes *axes) {
+static bool is_wide_float(brz_dtype dtype) {
+    return dtype == BRZ_F32 || dtype == BRZ_F16 || dtype == BRZ_BF16;
+}
+
+bool brz_contraction_is_plain(const brz_contraction *problem) {
+    return is_wide_float(problem->a.dtype) && is_wide_float(problem->b.dtype) &&
+           !brz_has_factors(&problem->a_factors) && !brz_has_factors(&problem->b_factors) &&
+           !brz_is_present(&problem->ends);
+}
+
+static bool is_integer(brz_dtype dtype) { return dtype >= BRZ_S32 && dtype <= BRZ_U4; }
+
+static bool stays_whole(const brz_view *operand, const brz_factors *factors) {
+    return is_integer(operand->dtype) && operand->dtype != BRZ_S32 &&
+           !brz_is_present(&factors->scales) &&
+           (!brz_is_present(&factors->zero_points) || is_integer(factors->zero_points.dtype));
+}
+
+bool brz_sums_integers(const brz_contraction *problem) {
+    return stays_whole(&problem->a, &problem->a_factors) &&
+           stays_whole(&problem->b, &problem->b_factors);
+}
+
+static bool varies_along(const brz_view *view, int axis) {
+    return view->strides[axis] || brz_view_is_blocked(view, axis);
+}
+
+int64_t brz_group_along_k(const brz_view *factor) {
+    for (int b = 0; b < factor->block_count && factor->grouped; b++)
+        if (factor->blocks[b].dim == BRZ_AXIS_K) return factor->blocks[b].size;
+    return varies_along(factor, BRZ_AXIS_K);
+}
+
+static void hoist(brz_chain *chain, brz_view *scales) {
+    if (!brz_is_present(scales) || brz_group_along_k(scales)) return;
+    brz_chain_append(chain, BRZ_MUL, 0, 0, scales, NULL);
+    const brz_step step = chain->steps[chain->step_count - 1];
+    memmove(chain->steps + 1, chain->steps, (size_t)(chain->step_count - 1) * sizeof step);
+    chain->steps[0] = step;
+    *scales = (brz_view){0};
+}
+
+void brz_contraction_hoist_scales(brz_contraction *problem) {
+    hoist(&problem->chain, &problem->b_factors.scales);
+    hoist(&problem->chain, &problem->a_factors.scales);
+}
+
+static void list_views(brz_contraction *problem, brz_axes *axes) {
+    brz_view *const factors[] = {&problem->a_factors.scales, &problem->a_factors.zero_points,
+                                 &problem->b_factors.scales, &problem->b_factors.zero_points};
+    brz_axes_init(axes, &problem->chain, &problem->a, &problem->b);
+    for (int i = 0; i < BRZ_COUNT(factors); i++)
+        if (brz_is_present(factors[i])) axes->views[axes->view_count++] = factors[i];
+}
+
+static void merge_batch(brz_contraction *problem) {
+    brz_axes axes;
+    list_views(problem, &axes);
     int kept[BRZ_MAX_RANK], rank = 0;
-    for (int axis = 0; axis < axes->space->rank; axis++)
-        if (axes->space->dims[axis] > 1 || axis >= brz_axis_m(problem)) kept[rank++] = axis;
-    brz_axes_select(axes, rank, kept);
+    for (int axis = 0; axis < axes.space->rank; axis++)
+        if (axes.space->dims[axis] > 1 || axis >= brz_axis_m(problem)) kept[rank++] = axis;
+    brz_axes_select(&axes, rank, kept);
 
     for (int outer = brz_axis_m(problem) - 1; outer >= 0; outer--) {
         const bool into_m = outer + 1 == brz_axis_m(problem);
-        const bool b_varies = problem->b.strides[outer] || brz_view_is_blocked(&problem->b, outer);
-        if (!into_m || !b_varies) brz_axes_merge(axes, outer);
+        const bool b_varies = varies_along(&problem->b, outer) ||
+                              varies_along(&problem->b_factors.scales, outer) ||
+                              varies_along(&problem->b_factors.zero_points, outer);
+        if (!into_m || !b_varies) brz_axes_merge(&axes, outer);
     }
 }
 
-// (a b)^T = b^T a^T. A single column becomes a single row, which small-M kernels serve well.
-static void make_row_major(brz_contraction *problem, const brz_axes *axes) {
+void brz_contraction_transpose(brz_contraction *problem) {
     const int m = brz_axis_m(problem), n = brz_axis_n(problem);
-    const brz_view *dst = &problem->chain.views[0];
-    const bool by_columns = brz_view_axis_offset(dst, m, 1) < brz_view_axis_offset(dst, n, 1);
-    if (brz_size_m(problem) == 1 || (brz_size_n(problem) > 1 && !by_columns)) return;
-
     int order[BRZ_MAX_RANK];
-    for (int axis = 0; axis < m; axis++) order[axis] = axis;
-    order[m] = n;
-    order[n] = m;
-    brz_axes_select(axes, n + 1, order);
+    for (int axis = 0; axis <= n; axis++) order[axis] = axis < m ? axis : m + n - axis;
+    brz_axes axes;
+    list_views(problem, &axes);
+    brz_axes_select(&axes, n + 1, order);
     const brz_view a = problem->a;
+    const brz_factors a_factors = problem->a_factors;
     problem->a = problem->b;
+    problem->a_factors = problem->b_factors;
     problem->b = a;
+    problem->b_factors = a_factors;
+}
+
+// A single column becomes a single row, which small-M kernels serve well.
+static void make_row_major(brz_contraction *problem) {
+    const brz_view *dst = &problem->chain.views[0];
+    const bool by_columns = brz_view_axis_offset(dst, brz_axis_m(problem), 1) <
+                            brz_view_axis_offset(dst, brz_axis_n(problem), 1);
+    if (brz_size_m(problem) > 1 && (brz_size_n(problem) == 1 || by_columns))
+        brz_contraction_transpose(problem);
 }
 
 static brz_status plan_empty_sum(brz_plan *plan, const brz_contraction *problem) {
@@ -42,23 +110,30 @@ static brz_status plan_empty_sum(brz_plan *plan, const brz_contraction *problem)
     return brz_plan_map(plan, &map);
 }
 
+static brz_status decode(brz_plan *plan, brz_contraction *problem, int outer_axis);
+
 brz_status brz_plan_contraction(brz_plan *plan, brz_contraction *problem) {
     static const brz_impl *const cpu_contractions[] = {&brz_cpu_contraction, NULL};
-    if (problem->k == 0) return plan_empty_sum(plan, problem);
+    if (problem->k == 0 && !brz_cuts_m(problem)) return plan_empty_sum(plan, problem);
 
     const bool on_cpu = plan->device->hw.dialect == BRZ_DIALECT_NONE;
-    brz_axes axes;
-    brz_axes_init(&axes, &problem->chain, &problem->a, &problem->b);
-    merge_batch(problem, &axes);
-    if (!on_cpu) make_row_major(problem, &axes);
+    brz_contraction_hoist_scales(problem);
+    if (!brz_contraction_is_plain(problem)) {
+        BRZ_TRY(decode(plan, problem, brz_axis_m(problem)));
+        BRZ_TRY(decode(plan, problem, brz_axis_n(problem)));
+    }
+    if (!brz_is_present(&problem->ends)) {
+        merge_batch(problem);
+        if (!on_cpu) make_row_major(problem);
+    }
     return brz_dispatch(plan, "contraction", on_cpu ? cpu_contractions : brz_gpu_contractions,
                         problem);
 }
 
 // Rows start on 16 bytes; long ones on a cache line, so that a tile's row does not straddle two.
 static int64_t padded_row(int64_t length, brz_dtype dtype) {
-    const int bytes = brz_dtype_bytes(dtype);
-    return brz_round_up(length, (length * bytes > 512 ? 128 : 16) / bytes);
+    const int bits = brz_dtype_bits(dtype);
+    return brz_round_up(length, (length * bits / 8 > 512 ? 128 : 16) * 8 / bits);
 }
 
 // A map has no summed axis, so k takes the place of the axis that the operand lacks.
@@ -87,7 +162,7 @@ brz_status brz_contraction_repack(brz_plan *plan, const brz_contraction *problem
     copy.strides[k_inside ? outer_axis : BRZ_AXIS_K] = pitch;
     int64_t elements = row_count * pitch;
     for (int axis = m - 1; axis >= 0; axis--) {
-        if (operand.strides[axis] || brz_view_is_blocked(&operand, axis))
+        if (varies_along(&operand, axis))
             copy.strides[axis] = elements;
         else
             space.dims[axis] = 1;
@@ -99,6 +174,29 @@ brz_status brz_contraction_repack(brz_plan *plan, const brz_contraction *problem
     brz_map map = {.has_src = true, .src = with_k_as(operand, k_axis)};
     copy = with_k_as(copy, k_axis);
     brz_chain_init(&map.chain, &space, &copy);
+    return brz_plan_map(plan, &map);
+}
+
+static brz_status decode(brz_plan *plan, brz_contraction *problem, int outer_axis) {
+    const bool is_a = outer_axis == brz_axis_m(problem);
+    const int k_axis = is_a ? brz_axis_n(problem) : brz_axis_m(problem);
+    brz_view *operand = is_a ? &problem->a : &problem->b;
+    brz_factors *factors = is_a ? &problem->a_factors : &problem->b_factors;
+    brz_space space = problem->chain.space;
+    space.dims[k_axis] = problem->k;
+    brz_view copy =
+        brz_view_dense(brz_plan_scratch(plan, brz_space_count(&space) * 4), BRZ_F32, &space);
+    brz_map map = {.has_src = true, .src = with_k_as(*operand, k_axis)};
+    brz_chain_init(&map.chain, &space, &copy);
+    const brz_view zero_points = with_k_as(factors->zero_points, k_axis);
+    const brz_view scales = with_k_as(factors->scales, k_axis);
+    if (brz_is_present(&zero_points))
+        brz_chain_append(&map.chain, BRZ_SUB, 0, 0, &zero_points, NULL);
+    if (brz_is_present(&scales)) brz_chain_append(&map.chain, BRZ_MUL, 0, 0, &scales, NULL);
+    copy.strides[BRZ_AXIS_K] = copy.strides[k_axis];
+    copy.strides[k_axis] = 0;
+    *operand = copy;
+    *factors = (brz_factors){0};
     return brz_plan_map(plan, &map);
 }
 

@@ -3,12 +3,24 @@
 
 #include "plan/dispatch.h"
 
+// An operand stands for scale (stored - zero point). Both views are over the operand's axes, and
+// may be grouped or on the host. One that is zeroed is absent.
+typedef struct brz_factors {
+    brz_view scales, zero_points;
+} brz_factors;
+
 // The chain's axes are batch..., m, n. The operands' views have those too, and BRZ_AXIS_K: `a` has
-// stride 0 along n, and `b` along m.
+// stride 0 along n, and `b` along m. They have the types that are stored, 4-bit ones included.
 typedef struct brz_contraction {
     int64_t k; // may be 0 only before brz_plan_contraction
     brz_view a, b;
+    brz_factors a_factors, b_factors;
     brz_math math;
+    // If `ends` is present there is one batch axis, and its entry g takes only the indices of m, or
+    // of k, from the end before it up to s32 number g. An end counts as at least the one before it,
+    // and at most the size.
+    brz_view ends;
+    bool ends_cut_k;
     brz_chain chain;
 } brz_contraction;
 
@@ -24,14 +36,42 @@ static inline int64_t brz_size_batch(const brz_contraction *p) {
     return brz_space_count(&p->chain.space) / brz_size_m(p) / brz_size_n(p);
 }
 
-// Simplifies the problem in place and dispatches it. Implementations see batch axes of size 1
-// dropped and the rest merged, into m where b allows it. Off the CPU engine, a column-major
-// destination is made row-major by exchanging the operands.
+static inline bool brz_is_present(const brz_view *view) { return view->dtype != 0; }
+static inline bool brz_has_factors(const brz_factors *factors) {
+    return brz_is_present(&factors->scales) || brz_is_present(&factors->zero_points);
+}
+static inline bool brz_cuts_m(const brz_contraction *p) {
+    return brz_is_present(&p->ends) && !p->ends_cut_k;
+}
+
+// Whether the operands are f32, f16 or bf16, with no factors and no ends.
+bool brz_contraction_is_plain(const brz_contraction *problem);
+
+// Whether the sums are exact, in s32 that wraps: operands and zero points are integers, and no
+// scales are left. They enter the chain as f32, but reach an s32 dst whole if it has no steps.
+bool brz_sums_integers(const brz_contraction *problem);
+static inline bool brz_stores_integers(const brz_contraction *p) {
+    return brz_sums_integers(p) && !p->chain.step_count && p->chain.views[0].dtype == BRZ_S32;
+}
+
+// How many neighbours along k share a scale or zero point; 0 if they all do.
+int64_t brz_group_along_k(const brz_view *factor);
+
+// Turns the scales that do not vary along k into the chain's first steps.
+void brz_contraction_hoist_scales(brz_contraction *problem);
+
+// Simplifies the problem in place and dispatches it. Implementations see scales hoisted, batch axes
+// of size 1 dropped and the rest merged, into m where b allows it. Off the CPU engine, a
+// column-major destination is made row-major by exchanging the operands. A problem with ends keeps
+// its axes.
 brz_status brz_plan_contraction(brz_plan *plan, brz_contraction *problem);
+
+// Exchanges the operands, since (a b)^T = b^T a^T.
+void brz_contraction_transpose(brz_contraction *problem);
 
 // Copies operand `a` (outer_axis = m) or `b` (n) to scratch as `dtype`, with `inner_axis`
 // contiguous (BRZ_AXIS_K or outer_axis), rows aligned to 16 bytes and batch axes dense. Axes that
-// the operand broadcasts along stay so.
+// the operand broadcasts along stay so. Its factors are left to the caller.
 brz_status brz_contraction_repack(brz_plan *plan, const brz_contraction *problem, int outer_axis,
                                   int inner_axis, brz_dtype dtype, brz_view *packed);
 

@@ -9,13 +9,8 @@ from support import brazen, run, summary
 CASES = Path(__file__).parents[1] / "cases"
 
 UNIMPLEMENTED = [
-    "--conv --dir=FWD_B ic3ih8oc4kh3",
-    "--matmul --attr-scales=src:common:2 4x4:4x4",
-    "--matmul --attr-zero-points=src:common:2 4x4:4x4",
-    "--matmul --dt=f8_e4m3 4x4:4x4",
-    "--matmul --dt=u8:s8:s32 4x4:4x4",
-    "--matmul --encoding=csr+0.9:: 4x4:4x4",
-    "--eltwise --dir=BWD_D 4",
+    "--matmul --dt=s32 4x4:4x4",
+    "--eltwise --dt=u4 4",
 ]
 SKIPPED = [
     "--matmul --runtime_dims_masks=1:0 4x4:4x4",
@@ -105,7 +100,7 @@ class Bench(unittest.TestCase):
         self.assertIn(line.split(" #")[0], result.stdout.splitlines()[-1])
 
     def test_other_reports_stay_out_of_the_json(self):
-        result = brazen("bench --json --matmul --dt=f8_e4m3 4x4:4x4")
+        result = brazen("bench --json --matmul --dt=s32 4x4:4x4")
         self.assertEqual((result.returncode, result.stdout), (1, ""))
         self.assertIn("UNIMPLEMENTED", result.stderr)
 

@@ -70,6 +70,7 @@ static double draw_uniform(const filling *f, uint64_t bits) {
 }
 
 static double draw_bytes(const filling *f, uint64_t bits) {
+    if (brz_dtype_is_nibble(f->dtype)) return (double)(bits & 15) + ref_lowest(f->dtype);
     return f->dtype == BRZ_U8 ? (double)(bits & 255) : (double)(bits & 255) - 128;
 }
 
@@ -115,6 +116,7 @@ static void choose_factors(const problem *p, role use, data_kind kind, filling *
     // With src in [-2, 2), this gives the sums a deviation of 2; more, if they become integers.
     const double spread = ref_is_integer(p->operands[0].actual.dtype) ? 48 : 3;
     f->scale = use == ROLE_FACTOR ? 2 : spread / sqrt((double)brz_greater(p->depth, 1));
+    if (f->dtype == BRZ_F4_E2M1) f->scale = ref_highest(f->dtype); // else nearly all would be zero
     f->draw = kind == DATA_INTEGERS      ? draw_small_integer
               : ref_is_integer(f->dtype) ? draw_bytes
                                          : draw_uniform;

@@ -102,9 +102,7 @@ brz_post_ops problem_add_attributes(problem *p, const attributes *given) {
         bool present;
         const char *name;
     } unimplemented[] = {
-        {given->reductions, "precomputed reductions"},
         {given->stochastic_rounding, "stochastic rounding"},
-        {given->narrow_accumulation, "a forced accumulation type"},
         {given->post_ops.has_grouped, "grouped operands"},
     };
     for (int i = 0; i < BRZ_COUNT(unimplemented); i++)

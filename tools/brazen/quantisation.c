@@ -5,15 +5,25 @@
 #include "problem.h"
 
 static brz_status parse_owner(const char *text, brz_slot *slot) {
-    static const brz_slot slots[] = {BRZ_SRC, BRZ_SRC, BRZ_SRC1, BRZ_WEIGHTS, BRZ_DST};
+    static const brz_slot slots[] = {BRZ_SRC,
+                                     BRZ_SRC,
+                                     BRZ_SRC1,
+                                     BRZ_WEIGHTS,
+                                     BRZ_DST,
+                                     BRZ_WEIGHTS | 1 << 8,
+                                     BRZ_WEIGHTS | 2 << 8,
+                                     BRZ_QUERY,
+                                     BRZ_KEY,
+                                     BRZ_VALUE};
     int64_t input;
     if (strncmp(text, "msrc", 4) == 0 && !parse_count(text + 4, &input) && input < MAX_OPERANDS) {
         *slot = BRZ_SRC_AT(input);
         return BRZ_OK;
     }
     int position;
-    if (parse_choice(text, "src, src0, src1, wei, dst", &position))
-        return expected("one of src, src1, wei, dst and msrcN", text);
+    if (parse_choice(text, "src, src0, src1, wei, dst, wei1, wei2, query, key, value", &position))
+        return expected("one of src, src1, wei, wei1, wei2, dst, query, key, value and msrcN",
+                        text);
     *slot = slots[position];
     return BRZ_OK;
 }

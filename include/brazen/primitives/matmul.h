@@ -4,6 +4,7 @@
 
 // dst = post_ops(src weights + bias). Batch dims of the inputs broadcast from 1, and missing
 // leading ones count as 1. Transposes are strides. Dims and strides may be BRZ_DYNAMIC.
+// src, weights and dst may have scales and zero points. Integers are summed exactly, in s32.
 typedef struct brz_matmul_desc {
     uint32_t size, kind;
     const brz_tensor *src;     // [batch..., M, K]

@@ -14,7 +14,7 @@ static void philox(uint32_t counter[4], uint32_t key[2]) {
     }
 }
 
-static uint32_t draw(const ref_problem *problem, uint64_t position) {
+uint32_t ref_dropout_draw(const ref_problem *problem, uint64_t position) {
     const ref_argument *seed = ref_argument_in(problem, BRZ_DROPOUT_SEED);
     const ref_argument *offset = ref_argument_in(problem, BRZ_DROPOUT_OFFSET);
     const uint64_t block = position / 4 * 4;
@@ -42,8 +42,8 @@ static double probability_in(const ref_problem *problem) {
 
 bool ref_dropout_keeps(const ref_problem *problem, const int64_t *index) {
     const double p = probability_in(problem);
-    return p == 0 ||
-           draw(problem, (uint64_t)ref_offset(problem->dst->tensor, index)) > p * UINT32_MAX;
+    return p == 0 || ref_dropout_draw(problem, (uint64_t)ref_offset(problem->dst->tensor, index)) >
+                         p * UINT32_MAX;
 }
 
 ref_range ref_dropout(const ref_problem *problem, ref_range x, const int64_t *index) {

@@ -36,6 +36,8 @@ const ref_argument *ref_argument_in(const ref_problem *problem, brz_slot slot);
 ref_range ref_binary(brz_algorithm algorithm, ref_range x, const ref_argument *operand,
                      const ref_argument *condition, const int64_t *index);
 
+// The random number of the element at `position`, from the problem's seed and offset.
+uint32_t ref_dropout_draw(const ref_problem *problem, uint64_t position);
 // For a problem with a BRZ_DROPOUT step.
 bool ref_dropout_keeps(const ref_problem *problem, const int64_t *index);
 ref_range ref_dropout(const ref_problem *problem, ref_range x, const int64_t *index);

@@ -28,6 +28,35 @@ void brz_emit_space(brz_recipe *recipe, const brz_space *space) {
     brz_reach(recipe, brz_space_count(space));
 }
 
+// Ends a term with its stride, which is an argument unless it is 1.
+static void emit_stride(brz_recipe *recipe, field_name field, int64_t stride) {
+    if (stride == 1) return;
+    brz_pass_size(recipe, field.chars, stride);
+    brz_text_join(&recipe->functions, " * args->", field.chars, NULL);
+}
+
+// Starts a term with the folded axis's index, less its digits from `first` on.
+static void emit_quotient(brz_text *code, const char *name, const brz_folds *folds, int first) {
+    brz_text_join(code, " + at.i[", BRZ_DIGITS(folds->axis), "]", NULL);
+    for (int f = folds->count - 1; f >= first; f--)
+        brz_text_join(code, " / args->", numbered(name, "_fold", f).chars, NULL);
+}
+
+static void emit_folded_axis(brz_recipe *recipe, const char *name, const brz_view *view) {
+    const brz_folds *folds = &view->folds;
+    for (int f = 0; f < folds->count; f++) {
+        const field_name size = numbered(name, "_fold", f);
+        brz_pass_size(recipe, size.chars, folds->inner[f].size);
+        if (!folds->inner[f].stride) continue;
+        emit_quotient(&recipe->functions, name, folds, f + 1);
+        brz_text_join(&recipe->functions, " % args->", size.chars, NULL);
+        emit_stride(recipe, numbered(name, "_fold_stride", f), folds->inner[f].stride);
+    }
+    if (!view->strides[folds->axis]) return;
+    emit_quotient(&recipe->functions, name, folds, 0);
+    emit_stride(recipe, numbered(name, "_stride", folds->axis), view->strides[folds->axis]);
+}
+
 // Emits the terms that one axis adds to an offset.
 static void emit_axis(brz_recipe *recipe, const char *name, const brz_view *view, int axis) {
     brz_text *code = &recipe->functions;
@@ -45,10 +74,7 @@ static void emit_axis(brz_recipe *recipe, const char *name, const brz_view *view
     if (!view->strides[axis]) return;
     brz_text_join(code, " + at.i[", BRZ_DIGITS(axis), "]", NULL);
     if (inside > 1) brz_text_join(code, " / ", BRZ_DIGITS(inside), NULL);
-    if (view->strides[axis] == 1) return;
-    const field_name field = numbered(name, "_stride", axis);
-    brz_pass_size(recipe, field.chars, view->strides[axis]);
-    brz_text_join(code, " * args->", field.chars, NULL);
+    emit_stride(recipe, numbered(name, "_stride", axis), view->strides[axis]);
 }
 
 void brz_emit_offset(brz_recipe *recipe, const char *name, const brz_space *space,
@@ -58,7 +84,10 @@ void brz_emit_offset(brz_recipe *recipe, const char *name, const brz_space *spac
     int64_t last = 1;
     for (int b = 0; b < view->block_count && !view->grouped; b++) last *= view->blocks[b].size;
     for (int axis = 0; axis < space->rank; axis++) {
-        emit_axis(recipe, name, view, axis);
+        if (brz_view_is_folded(view, axis))
+            emit_folded_axis(recipe, name, view);
+        else
+            emit_axis(recipe, name, view, axis);
         last += brz_view_axis_offset(view, axis, space->dims[axis] - 1);
     }
     brz_text_put(&recipe->functions, "; }\n");

@@ -68,7 +68,7 @@ static int find_tile_operand(const brz_chain *chain) {
     for (int v = 1; v < chain->view_count; v++) {
         const brz_view *view = &chain->views[v];
         if (brz_dtype_bits(view->dtype) == brz_dtype_bits(chain->views[0].dtype) &&
-            !view->block_count && view->strides[col] == 1 &&
+            !view->block_count && !view->folds.count && view->strides[col] == 1 &&
             view->strides[col - 1] >= chain->space.dims[col] &&
             brz_view_row_alignment(view, col) == 16 && is_fetched(chain, v))
             return v;

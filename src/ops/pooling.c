@@ -9,7 +9,6 @@
 enum {
     MAX_U8_TAPS = 256,
     MAX_WORKSPACE_TAPS = 1 << 24, // tap numbers travel as floats
-    MAX_WINDOW_VALUE = INT32_MAX,
 };
 
 typedef struct settings {
@@ -42,35 +41,6 @@ static float lowest_finite(brz_dtype dtype) {
     }
 }
 
-static brz_status import_window(brz_window *window, int spatial_rank) {
-    const struct {
-        const char *name;
-        int64_t *values, least;
-        bool has_default;
-    } fields[] = {{"kernel", window->kernel, 1, false},
-                  {"strides", window->strides, 1, true},
-                  {"dilations", window->dilations, 1, true},
-                  {"pad_before", window->pad_before, 0, false},
-                  {"pad_after", window->pad_after, -MAX_WINDOW_VALUE, false}};
-    for (int f = 0; f < BRZ_COUNT(fields); f++) {
-        for (int i = 0; i < BRZ_MAX_SPATIAL; i++) {
-            int64_t *value = &fields[f].values[i];
-            if (i >= spatial_rank && *value)
-                return brz_fail(BRZ_INVALID,
-                                "window.%s[%d] is %" PRId64
-                                ", but must be 0: the tensors have %d spatial dims",
-                                fields[f].name, i, *value, spatial_rank);
-            if (i >= spatial_rank) continue;
-            if (!*value && fields[f].has_default) *value = 1;
-            if (*value < fields[f].least || *value > MAX_WINDOW_VALUE)
-                return brz_fail(BRZ_INVALID,
-                                "window.%s[%d] is %" PRId64 ", but must be from %" PRId64 " to %d",
-                                fields[f].name, i, *value, fields[f].least, MAX_WINDOW_VALUE);
-        }
-    }
-    return BRZ_OK;
-}
-
 static brz_status describe(const void *theirs, brz_operation *op) {
     brz_pooling_desc desc;
     BRZ_TRY(brz_import("the pooling descriptor", &desc, sizeof desc, theirs,
@@ -89,43 +59,21 @@ static brz_status describe(const void *theirs, brz_operation *op) {
         BRZ_TRY(brz_operation_add(op, BRZ_WORKSPACE, "workspace", desc.workspace,
                                   desc.diff_dst ? BRZ_READ : BRZ_WRITTEN));
     BRZ_TRY(brz_spatial_check(op, 3));
-    BRZ_TRY(import_window(&desc.window, (int)op->operands[0].tensor.rank - 2));
+    BRZ_TRY(brz_spatial_import_window(&desc.window, (int)op->operands[0].tensor.rank - 2, 0));
     *(settings *)op->settings =
         (settings){desc.algorithm, desc.window, lowest_finite(brz_spatial_input(op)->tensor.dtype)};
     return brz_spatial_add_post_ops(op, desc.post_ops);
 }
 
-static brz_status check_output_dim(const brz_operation *op, int dim) {
-    const brz_window *window = &settings_of(op)->window;
-    const brz_operand *input = brz_spatial_input(op), *output = brz_spatial_output(op);
-    const int i = dim - 2;
-    const int64_t size = input->tensor.dims[dim];
-    if (size == 0) return brz_spatial_check_dim(output, dim, input);
-
-    const int64_t padded = size + window->pad_before[i] + window->pad_after[i];
-    const int64_t extent = (window->kernel[i] - 1) * window->dilations[i] + 1;
-    if (padded < extent)
-        return brz_fail(BRZ_INVALID,
-                        "dim %d of %s is %" PRId64
-                        " with its padding, but must be at least %" PRId64 ", the window's extent",
-                        dim, input->name, padded, extent);
-    const int64_t expected = (padded - extent) / window->strides[i] + 1;
-    if (output->tensor.dims[dim] == expected) return BRZ_OK;
-    return brz_fail(BRZ_INVALID,
-                    "dim %d of %s is %" PRId64 ", but must be %" PRId64 ": (%" PRId64
-                    " padded inputs - an extent of %" PRId64 ") / a stride of %" PRId64 " + 1",
-                    dim, output->name, output->tensor.dims[dim], expected, padded, extent,
-                    window->strides[i]);
-}
-
 static brz_status check(const brz_operation *op) {
     double taps = 1;
     for (int dim = 2; dim < (int)op->operands[0].tensor.rank; dim++) {
-        BRZ_TRY(check_output_dim(op, dim));
+        BRZ_TRY(brz_spatial_check_output(&settings_of(op)->window, dim, brz_spatial_input(op),
+                                         brz_spatial_output(op)));
         taps *= (double)settings_of(op)->window.kernel[dim - 2];
     }
     const brz_operand *workspace = workspace_of(op);
-    const int most = workspace ? MAX_WORKSPACE_TAPS : MAX_WINDOW_VALUE;
+    const int most = workspace ? MAX_WORKSPACE_TAPS : INT32_MAX;
     if (taps > most)
         return brz_fail(BRZ_UNSUPPORTED, "the window has %.0f taps, but %s at most %d", taps,
                         workspace ? "a workspace counts" : "can have", most);

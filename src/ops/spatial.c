@@ -67,6 +67,57 @@ brz_status brz_spatial_check(const brz_operation *op, int least_rank) {
     return brz_spatial_check_dim(output, BRZ_CHANNEL, input);
 }
 
+brz_status brz_spatial_import_window(brz_window *window, int spatial_rank, int64_t least_pad) {
+    const struct {
+        const char *name;
+        int64_t *values, least;
+        bool has_default;
+    } fields[] = {{"kernel", window->kernel, 1, false},
+                  {"strides", window->strides, 1, true},
+                  {"dilations", window->dilations, 1, true},
+                  {"pad_before", window->pad_before, least_pad, false},
+                  {"pad_after", window->pad_after, -INT32_MAX, false}};
+    for (int f = 0; f < BRZ_COUNT(fields); f++) {
+        for (int i = 0; i < BRZ_MAX_SPATIAL; i++) {
+            int64_t *value = &fields[f].values[i];
+            if (i >= spatial_rank && *value)
+                return brz_fail(BRZ_INVALID,
+                                "window.%s[%d] is %" PRId64
+                                ", but must be 0: the tensors have %d spatial dims",
+                                fields[f].name, i, *value, spatial_rank);
+            if (i >= spatial_rank) continue;
+            if (!*value && fields[f].has_default) *value = 1;
+            if (*value < fields[f].least || *value > INT32_MAX)
+                return brz_fail(BRZ_INVALID,
+                                "window.%s[%d] is %" PRId64 ", but must be from %" PRId64 " to %d",
+                                fields[f].name, i, *value, fields[f].least, INT32_MAX);
+        }
+    }
+    return BRZ_OK;
+}
+
+brz_status brz_spatial_check_output(const brz_window *window, int dim, const brz_operand *input,
+                                    const brz_operand *output) {
+    const int i = dim - 2;
+    const int64_t size = input->tensor.dims[dim];
+    if (size == 0) return brz_spatial_check_dim(output, dim, input);
+
+    const int64_t padded = size + window->pad_before[i] + window->pad_after[i];
+    const int64_t extent = (window->kernel[i] - 1) * window->dilations[i] + 1;
+    if (padded < extent)
+        return brz_fail(BRZ_INVALID,
+                        "dim %d of %s is %" PRId64
+                        " with its padding, but must be at least %" PRId64 ", the window's extent",
+                        dim, input->name, padded, extent);
+    const int64_t expected = (padded - extent) / window->strides[i] + 1;
+    if (output->tensor.dims[dim] == expected) return BRZ_OK;
+    return brz_fail(BRZ_INVALID,
+                    "dim %d of %s is %" PRId64 ", but must be %" PRId64 ": (%" PRId64
+                    " padded inputs - an extent of %" PRId64 ") / a stride of %" PRId64 " + 1",
+                    dim, output->name, output->tensor.dims[dim], expected, padded, extent,
+                    window->strides[i]);
+}
+
 // Unlike brz_layout_like, this keeps the blocks where sizes differ.
 static void follow_layout(brz_tensor *tensor, const brz_tensor *model) {
     int order[BRZ_MAX_RANK];

@@ -1,4 +1,4 @@
-// What pooling, resampling and LRN share.
+// What pooling, resampling and LRN share, and convolutions in part.
 #pragma once
 
 #include "ops/operation.h"
@@ -21,6 +21,11 @@ const brz_operand *brz_spatial_output(const brz_operation *op);
 brz_status brz_spatial_check(const brz_operation *op, int least_rank);
 brz_status brz_spatial_check_dim(const brz_operand *operand, int dim, const brz_operand *model);
 brz_status brz_spatial_check_same_dims(const brz_operand *operand, const brz_operand *model);
+// Checks the window's fields, and fills in their defaults.
+brz_status brz_spatial_import_window(brz_window *window, int spatial_rank, int64_t least_pad);
+// That the window has as many positions along a dim of `input` as `output` has.
+brz_status brz_spatial_check_output(const brz_window *window, int dim, const brz_operand *input,
+                                    const brz_operand *output);
 
 // Each of the first `count` operands that is BRZ_ANY follows one that is not.
 void brz_spatial_choose_layouts(brz_operation *op, int count);

@@ -10,18 +10,23 @@ void brz_axes_init(brz_axes *axes, brz_chain *chain, brz_view *first, brz_view *
     if (second) axes->views[axes->view_count++] = second;
 }
 
+static int new_axis(int old, int rank, const int *from) {
+    int axis = rank - 1;
+    while (axis >= 0 && from[axis] != old) axis--;
+    return axis >= 0 ? axis : BRZ_NO_AXIS;
+}
+
 static void select_in_view(brz_view *view, int rank, const int *from) {
     int64_t strides[BRZ_MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++)
         if (from[axis] != BRZ_NO_AXIS) strides[axis] = view->strides[from[axis]];
     memcpy(view->strides, strides, sizeof strides);
 
-    for (brz_block *block = view->blocks; block < view->blocks + view->block_count; block++) {
-        if (block->dim == BRZ_AXIS_K || block->dim == BRZ_NO_AXIS) continue;
-        int axis = rank - 1;
-        while (axis >= 0 && from[axis] != block->dim) axis--;
-        block->dim = axis >= 0 ? axis : BRZ_NO_AXIS;
-    }
+    for (brz_block *block = view->blocks; block < view->blocks + view->block_count; block++)
+        if (block->dim != BRZ_AXIS_K && block->dim != BRZ_NO_AXIS)
+            block->dim = new_axis(block->dim, rank, from);
+    if (view->folds.count) view->folds.axis = new_axis(view->folds.axis, rank, from);
+    if (view->folds.axis == BRZ_NO_AXIS) view->folds = (brz_folds){0};
 }
 
 void brz_axes_select(const brz_axes *axes, int rank, const int *from) {
@@ -58,6 +63,8 @@ static void drop_blocks(brz_view *view, int axis) {
 void brz_axes_unblock(const brz_axes *axes, int axis) {
     brz_space *space = axes->space;
     const int64_t size = space->dims[axis];
+    for (int v = 0; v < axes->view_count; v++)
+        if (brz_view_is_folded(axes->views[v], axis)) return;
     int64_t edges[BRZ_MAX_RANK + 1] = {1};
     int cuts = 0;
     for (int64_t edge; (edge = next_edge(axes, axis, edges[cuts])) < size; edges[++cuts] = edge)

@@ -18,7 +18,8 @@ void brz_axes_init(brz_axes *axes, brz_chain *chain, brz_view *first, brz_view *
 void brz_axes_select(const brz_axes *axes, int rank, const int *from);
 
 // Cuts an axis at the edges of every view's blocks, so that none is blocked along it. The inner
-// parts become new last axes. It does nothing unless the sizes divide one another.
+// parts become new last axes. It does nothing unless the sizes divide one another, and no view
+// is folded along it.
 void brz_axes_unblock(const brz_axes *axes, int axis);
 
 // Merges `outer` with the axis after it, if every view steps evenly through both.

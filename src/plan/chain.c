@@ -18,18 +18,26 @@ int64_t brz_view_axis_offset(const brz_view *view, int axis, int64_t index) {
         }
         stride *= block.size;
     }
+    for (int f = view->folds.count - 1; f >= 0 && view->folds.axis == axis; f--) {
+        offset += index % view->folds.inner[f].size * view->folds.inner[f].stride;
+        index /= view->folds.inner[f].size;
+    }
     return offset + index * view->strides[axis];
 }
 
 bool brz_view_is_blocked(const brz_view *view, int axis) {
     for (int b = 0; b < view->block_count; b++)
         if (view->blocks[b].dim == axis) return true;
-    return false;
+    return brz_view_is_folded(view, axis);
 }
 
 bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width) {
     if (width == 1) return true;
     if (!brz_view_is_blocked(view, axis)) return view->strides[axis] == 1;
+    if (brz_view_is_folded(view, axis)) {
+        const int last = view->folds.count - 1;
+        return view->folds.inner[last].stride == 1 && view->folds.inner[last].size % width == 0;
+    }
     const brz_block innermost = view->blocks[view->block_count - 1];
     return !view->grouped && innermost.dim == axis && innermost.size % width == 0;
 }
@@ -43,6 +51,9 @@ static int row_alignment_in_bits(const brz_view *view, int axis) {
         if (view->blocks[b].dim != axis && view->blocks[b].dim != BRZ_NO_AXIS) steps |= stride;
         stride *= view->blocks[b].size;
     }
+    // Along the folded axis itself, each turn of the innermost fold counts as a row.
+    for (int f = 0; f < view->folds.count - (view->folds.axis == axis); f++)
+        steps |= view->folds.inner[f].stride % 128 * bits;
     return (int)(steps & -steps);
 }
 

@@ -80,6 +80,10 @@ int64_t brz_space_count(const brz_space *space);
 
 // The element offset that `index` along one axis contributes; a view's offset is their sum.
 int64_t brz_view_axis_offset(const brz_view *view, int axis, int64_t index);
+static inline bool brz_view_is_folded(const brz_view *view, int axis) {
+    return view->folds.count && view->folds.axis == axis;
+}
+// Whether the axis's stride alone does not give its offsets: it has blocks, or folds.
 bool brz_view_is_blocked(const brz_view *view, int axis);
 // Whether each run of `width` elements along `axis` that starts at a multiple of it is contiguous.
 bool brz_view_is_contiguous(const brz_view *view, int axis, int64_t width);

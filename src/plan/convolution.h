@@ -23,11 +23,18 @@ typedef struct brz_convolution {
     brz_chain chain;
 } brz_convolution;
 
+brz_space brz_convolution_input_space(const brz_convolution *problem);
+brz_space brz_convolution_filter_space(const brz_convolution *problem);
+brz_space brz_convolution_output_space(const brz_convolution *problem);
+
 // Implementations see no empty dim.
 brz_status brz_plan_convolution(brz_plan *plan, brz_convolution *problem);
+
+// The layout that `pass` uses as it lies, for a tensor with a filter's six axes.
+void brz_convolution_filter_layout(const brz_hw *hw, brz_convolution_pass pass, brz_tensor *filter);
 
 // It takes every problem.
 extern const brz_impl brz_convolution_by_products;
 
-// These take groups of few channels, which would leave a product's tiles empty.
-extern const brz_impl brz_generic_depthwise, brz_cpu_depthwise;
+// It takes groups of few channels, which would leave a product's tiles empty.
+extern const brz_impl brz_generic_depthwise;

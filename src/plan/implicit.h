@@ -17,7 +17,8 @@ typedef struct brz_patches {
 
 // The product's axes are m and n, after one for the groups if there are several. The patches' view
 // gives only their place, type, alignment and the groups' stride. The other operand is plainly
-// strided, while the chain's views may be folded along the patches' outer axis.
+// strided, but for a CPU's filter, which may have blocks off K. The chain's views may be folded
+// along the patches' outer axis.
 typedef struct brz_implicit {
     // False: `a` is the patches, with pixels along m and taps along K.
     // True, for the weights' gradient: `b` is, with pixels along K and taps along n.
@@ -37,3 +38,5 @@ static inline int64_t brz_patches_positions(const brz_patches *p) {
 brz_status brz_plan_implicit(brz_plan *plan, brz_implicit *problem);
 
 extern const brz_impl brz_generic_implicit, brz_cpu_implicit;
+// It takes groups of few channels, which would leave a product's tiles empty.
+extern const brz_impl brz_cpu_depthwise;

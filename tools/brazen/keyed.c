@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ABSENT = -1, DEPTH = 0, HEIGHT, WIDTH };
+#define ABSENT INT64_MIN
+enum { DEPTH, HEIGHT, WIDTH };
 static const char AXIS_LETTERS[] = "dhw";
 static const keyed_axis UNMENTIONED = {ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, ABSENT, 0};
 
@@ -42,7 +43,8 @@ static brz_status read_pairs(const char *text, const char *letters, const keyed_
                 return brz_fail(BRZ_INVALID, "expected a number for %s in '%s'", key, text);
         } else {
             const int64_t count = strtoll(at, &end, 10);
-            if (!isdigit((unsigned char)*at) || *end == '.' || count == INT64_MAX)
+            const bool is_signed = *key == 'p' && *at == '-' && count >= -INT32_MAX;
+            if (!isdigit((unsigned char)at[is_signed]) || *end == '.' || count == INT64_MAX)
                 return brz_fail(BRZ_INVALID, "expected a whole number for %s in '%s'", key, text);
             if (place.count) *place.count = count;
         }
@@ -55,7 +57,7 @@ static brz_status missing(const char *key, const char *text) {
     return brz_fail(BRZ_INVALID, "expected the key %s in '%s'", key, text);
 }
 
-static brz_status derive_window(keyed_axis *a, char name, const char *text) {
+static brz_status derive_window(keyed_axis *a, char name, bool transposed, const char *text) {
     if (a->stride == ABSENT) a->stride = 1;
     if (a->gap == ABSENT) a->gap = 0;
     if (a->kernel == 0 || a->stride == 0)
@@ -67,11 +69,14 @@ static brz_status derive_window(keyed_axis *a, char name, const char *text) {
     const int64_t extent = (a->kernel - 1) * (a->gap + 1) + 1;
     if (a->output == ABSENT) {
         if (a->pad == ABSENT) a->pad = 0;
-        if (a->input + 2 * a->pad < extent)
+        if (!transposed && a->input + 2 * a->pad < extent)
             return brz_fail(BRZ_INVALID, "the window is larger than i%c in '%s'", name, text);
-        a->output = (a->input - extent + 2 * a->pad) / a->stride + 1;
+        a->output = transposed ? (a->input - 1) * a->stride + extent - 2 * a->pad
+                               : (a->input - extent + 2 * a->pad) / a->stride + 1;
+        if (a->output < 0) return brz_fail(BRZ_INVALID, "p%c leaves no output in '%s'", name, text);
     }
-    const int64_t both_pads = (a->output - 1) * a->stride - a->input + extent;
+    const int64_t both_pads = transposed ? (a->input - 1) * a->stride - a->output + extent
+                                         : (a->output - 1) * a->stride - a->input + extent;
     if (a->pad == ABSENT) a->pad = both_pads / 2;
     a->pad_after = both_pads - a->pad;
     return BRZ_OK;
@@ -83,7 +88,7 @@ static brz_status complete_axis(keyed_axis *axis, char name, const char *letters
     for (const char *letter = has_window ? "ik" : letters; *letter; letter++)
         if (*axis_field(axis, *letter) == ABSENT)
             return missing((char[]){*letter, name, '\0'}, text);
-    return has_window ? derive_window(axis, name, text) : BRZ_OK;
+    return has_window ? derive_window(axis, name, *letters == 'o', text) : BRZ_OK;
 }
 
 brz_status parse_keyed(const char *text, const char *letters, const keyed_extra *extras,

@@ -23,8 +23,9 @@ typedef struct keyed_problem {
     keyed_axis axes[3];      // the outermost first
 } keyed_problem;
 
-// `letters` are those that an axis takes: "i" (no axis is needed), "io" or "iokspd". `extras` end
-// with a zeroed one, and may be NULL. A `batch` other than 0 replaces the problem's.
+// `letters` are those that an axis takes: "i" (no axis is needed), "io", "iokspd" or, where the
+// window slides over the output, "oikspd". `extras` end with a zeroed one, and may be NULL. A
+// `batch` other than 0 replaces the problem's.
 brz_status parse_keyed(const char *text, const char *letters, const keyed_extra *extras,
                        int64_t batch, keyed_problem *problem);
 

@@ -1,3 +1,0 @@
-#include "driver.h"
-
-const driver deconv_driver = {.name = "deconv"};

@@ -1,15 +1,18 @@
 // Plans contraction.cl, and contraction_finish.cl after it when k is split.
-#include "gpu/generic/contraction_tiles.h"
+#include "gpu/generic/contraction.h"
+
 #include "gpu/generic/generic.h"
 #include "gpu/generic/support.h"
 #include "jit/access.h"
 
-extern const brz_source brz_source_contraction_cl, brz_source_contraction_finish_cl;
+extern const brz_source brz_source_contraction_operands_cl, brz_source_contraction_strided_cl,
+    brz_source_implicit_cl, brz_source_contraction_cl, brz_source_contraction_finish_cl;
 
-enum { RUN = 4, FINISH_THREADS = 64, FINISH_REGISTERS = 64 };
+enum { RUN = BRZ_GENERIC_RUN, FINISH_THREADS = 64, FINISH_REGISTERS = 64 };
 
 typedef struct job {
     const brz_contraction *problem;
+    const brz_implicit *implicit; // or NULL
     const brz_generic_tile *tile;
     brz_view a, b; // plainly strided
     int splits;
@@ -23,16 +26,25 @@ typedef struct operand_names {
 static const operand_names a_names = {"A_TYPE", "A_WIDTH", "A_ALONG_K", "a", "a_outer", "a_k"};
 static const operand_names b_names = {"B_TYPE", "B_WIDTH", "B_ALONG_K", "b", "b_outer", "b_k"};
 
+static brz_generic_fetch strided_fetch(const brz_contraction *problem, const brz_view *view,
+                                       int outer_axis) {
+    const bool along_k = view->strides[BRZ_AXIS_K] <= view->strides[outer_axis];
+    const int64_t length = along_k ? problem->k : problem->chain.space.dims[outer_axis];
+    const int width = brz_view_run_width(view, along_k ? BRZ_AXIS_K : outer_axis, RUN);
+    return (brz_generic_fetch){width == RUN && length % RUN == 0 ? RUN : 1, along_k};
+}
+
 static void describe_operand(brz_recipe *recipe, const job *j, const operand_names *names,
                              const brz_view *view, int outer_axis) {
     const brz_space *space = &j->problem->chain.space;
     const int64_t outer_stride = view->strides[outer_axis], k_stride = view->strides[BRZ_AXIS_K];
-    const bool along_k = k_stride <= outer_stride;
-    const int64_t length = along_k ? j->problem->k : space->dims[outer_axis];
-    const int width = brz_view_run_width(view, along_k ? BRZ_AXIS_K : outer_axis, RUN);
+    const bool is_patches = j->implicit && j->implicit->sums_pixels == (view == &j->b);
+    const brz_generic_fetch fetch = is_patches
+                                        ? brz_generic_describe_patches(recipe, j->implicit, j->tile)
+                                        : strided_fetch(j->problem, view, outer_axis);
     brz_define(recipe, names->type, view->dtype);
-    brz_define(recipe, names->width, width == RUN && length % RUN == 0 ? RUN : 1);
-    brz_define(recipe, names->along_k, along_k);
+    brz_define(recipe, names->width, fetch.width);
+    brz_define(recipe, names->along_k, fetch.along_k);
     brz_emit_view(recipe, names->view, space, view);
     brz_pass_size(recipe, names->outer_stride, outer_stride);
     brz_pass_size(recipe, names->k_stride, k_stride);
@@ -73,7 +85,9 @@ static void describe_main(brz_plan *plan, brz_recipe *recipe, const void *contex
     const brz_generic_tile *tile = j->tile;
     recipe->entry = "contraction";
     recipe->files[0] = &brz_source_elements_cl;
-    recipe->files[1] = &brz_source_contraction_cl;
+    recipe->files[1] = &brz_source_contraction_operands_cl;
+    recipe->files[2] = j->implicit ? &brz_source_implicit_cl : &brz_source_contraction_strided_cl;
+    recipe->files[3] = &brz_source_contraction_cl;
     recipe->tuned = true;
     brz_define(recipe, "TILE_M", tile->m);
     brz_define(recipe, "TILE_N", tile->n);
@@ -111,9 +125,10 @@ static brz_status unblock(brz_plan *plan, const brz_contraction *problem, int ou
     return brz_contraction_repack(plan, problem, outer_axis, BRZ_AXIS_K, view->dtype, view);
 }
 
-static brz_status emit(brz_plan *plan, const void *contraction, const brz_config *config) {
-    const brz_contraction *problem = contraction;
+brz_status brz_generic_emit_product(brz_plan *plan, const brz_contraction *problem,
+                                    const brz_implicit *implicit, const brz_config *config) {
     job j = {.problem = problem,
+             .implicit = implicit,
              .tile = &brz_generic_tiles[config->variant],
              .a = problem->a,
              .b = problem->b,
@@ -131,6 +146,10 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
     if (j.splits == 1) return BRZ_OK;
     return brz_generic_launch(plan, brz_ceil_div(runs, FINISH_THREADS), FINISH_THREADS,
                               describe_finish, &j);
+}
+
+static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {
+    return brz_generic_emit_product(plan, problem, NULL, config);
 }
 
 const brz_impl brz_generic_contraction = {"generic", brz_generic_offer_tiles, emit};

@@ -242,4 +242,4 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     brz_offer(choices, &(brz_config){.label = "implicit"});
 }
 
-const brz_impl brz_convolution_by_products = {"products", choose, emit};
+const brz_impl brz_convolution_by_products = {"generic:products", choose, emit};

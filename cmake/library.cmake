@@ -24,7 +24,7 @@ function(brazen_add_folders)
   endforeach()
 endfunction()
 
-brazen_add_folders(core math plan ops jit jit/prelude)
+brazen_add_folders(core math plan ops f64 jit jit/prelude)
 include(cmake/runtimes.cmake)
 include(cmake/gpu.cmake)
 include(cmake/cpu.cmake)

@@ -31,7 +31,7 @@ static void test_tensors(brz_device *device) {
         {COPY_FROM(NULL), BRZ_INVALID, "src is NULL"},
         {COPY_FROM(BRZ_TENSOR(0, 4, 4)), BRZ_INVALID, "src has dtype 0"},
         {COPY_FROM(BRZ_TENSOR(99, 4, 4)), BRZ_INVALID, "src has dtype 99"},
-        {COPY_FROM(BRZ_TENSOR(BRZ_F64, 4, 4)), BRZ_UNSUPPORTED, "src is f64"},
+        {COPY_FROM(BRZ_TENSOR(BRZ_S64, 4, 4)), BRZ_UNSUPPORTED, "src is s64"},
         {COPY_FROM(F32_WITH(.rank = 13)), BRZ_INVALID, "rank 13"},
         {COPY_FROM(F32_WITH(.layout = 7)), BRZ_INVALID, "layout 7"},
         {COPY_FROM(F32(4, -4)), BRZ_INVALID, "negative size, -4"},

@@ -9,6 +9,7 @@ static const struct {
     BRZ_ELTWISE_ALGORITHMS(AS_ROW)
     BRZ_PAIRWISE_ALGORITHMS(AS_ROW)
     BRZ_DERIVATIVES(AS_ROW)
+    [BRZ_D_POW] = {"d_pow", 2},
     [BRZ_D_PRELU] = {"d_prelu", 0},
     [BRZ_SELECT] = {"select", 0},
     [BRZ_SUM] = {"sum", 2},

@@ -71,6 +71,7 @@ enum { BRZ_ALGORITHM_END = BRZ_DROPOUT + 1 };
 // Steps that are not post-ops are numbered apart.
 #define BRZ_AS_ENUMERATOR(suffix, name, parameters) BRZ_##suffix,
 enum {
+    BRZ_D_POW = 191,   // only in f64; f32 takes a power with rounded parameters
     BRZ_D_PRELU = 192, // with an operand
     BRZ_DERIVATIVES(BRZ_AS_ENUMERATOR) BRZ_STEP_END
 };

@@ -109,7 +109,10 @@ static brz_status lower(const brz_operation *op, brz_plan *plan) {
     brz_map map = {.has_src = true, .src = brz_lower_view(op, DATA)};
     const brz_view diff_dst = brz_lower_view(op, DIFF_DST);
     brz_lower_dst(op, &map.chain);
-    append_derivative(op, &map.chain);
+    if (plan->in_f64 && op->algorithm == BRZ_POW)
+        brz_chain_append(&map.chain, (brz_algorithm)BRZ_D_POW, op->alpha, op->beta, NULL, NULL);
+    else
+        append_derivative(op, &map.chain);
     brz_chain_append(&map.chain, BRZ_MUL, 0, 0, &diff_dst, NULL);
     return brz_plan_map(plan, &map);
 }

@@ -106,8 +106,8 @@ static brz_status check_member(const member *m, const brz_tensor *tensor, const 
                         : m->shape == PER_ROW ? "all but the last dim"
                                               : "only the last dim",
                         BRZ_DIMS_OF(src));
-    if (m->shape == PER_ROW && tensor->dtype != BRZ_F32)
-        return brz_fail(BRZ_INVALID, "%s is %s, but statistics are f32", m->name,
+    if (m->shape == PER_ROW && tensor->dtype != BRZ_F32 && tensor->dtype != BRZ_F64)
+        return brz_fail(BRZ_INVALID, "%s is %s, but statistics are f32 or f64", m->name,
                         brz_dtype_name(tensor->dtype));
     return BRZ_OK;
 }
@@ -185,6 +185,7 @@ static void print(const brz_operation *op, const brz_operation *declared, brz_te
     brz_print_strides(text, " --strides=", 2, sides);
     if (statistic && statistic->rank > 1 && statistic->rank < sides[0].rank)
         brz_print_tag(text, " --stat_tag=", statistic);
+    if (statistic && statistic->dtype == BRZ_F64) brz_text_put(text, " --stat_dt=f64");
     if (scale || shift)
         brz_text_printf(text, " --ss_dt=%s", brz_dtype_name(either(scale, shift)->dtype));
     const bool stores_sum = tensor_in(op, BRZ_DST1) || tensor_in(op, BRZ_DIFF(BRZ_DST1));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ops/dropout.h"
+#include "ops/f64.h"
 #include "ops/quantisation.h"
 #include "ops/variant.h"
 #include "plan/map.h"
@@ -152,6 +153,7 @@ brz_status brz_lower(const brz_operation *op, brz_plan *plan) {
         snprintf(plan->impl, sizeof plan->impl, "nothing to do");
         return BRZ_OK;
     }
+    plan->in_f64 |= brz_f64_operand(op) != NULL;
     BRZ_TRY(lower_kind(op, plan));
     for (int i = 0; i < op->operand_count; i++) {
         const brz_tensor *tensor = &op->operands[i].tensor;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "ops/f64.h"
 #include "ops/quantisation.h"
 
 int brz_operation_find(const brz_operation *op, brz_slot slot) {
@@ -128,6 +129,7 @@ brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operat
     BRZ_TRY(brz_quantisation_import(op));
     BRZ_TRY(brz_operation_check(op));
     BRZ_TRY(check_types(op));
+    BRZ_TRY(brz_f64_check(hw, op));
     if (op->kind->choose_layouts) op->kind->choose_layouts(hw, op);
     for (int i = 0; i < op->operand_count; i++)
         brz_layout_like(&op->operands[i].tensor, &op->operands[0].tensor);

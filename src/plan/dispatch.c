@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "f64/f64.h"
+
 void brz_offer(brz_choices *choices, const brz_config *config) {
     int at = choices->count;
     while (at > 0 && choices->configs[at - 1].cost > config->cost) at--;
@@ -80,6 +82,8 @@ brz_status brz_dispatch(brz_plan *plan, const char *family, const brz_impl *cons
                         const void *problem) {
     const brz_device *device = plan->device;
     const brz_tuning *tuning = &device->tuning;
+    const brz_impl *const doubles[] = {plan->in_f64 ? brz_f64_impl(family) : NULL, NULL};
+    if (plan->in_f64) impls = doubles;
     const char *wanted = "";
     for (int i = 0; impls[i] && tuning->impl[0]; i++)
         if (strstr(impls[i]->name, tuning->impl)) wanted = tuning->impl;

@@ -34,6 +34,7 @@ typedef struct brz_impl {
 } brz_impl;
 
 // Emits the best configuration of the first implementation that has one. A configuration whose
-// kernel spills gives way to the next, unless it is the very last. `impls` ends with NULL.
+// kernel spills gives way to the next, unless it is the very last. `impls` ends with NULL. A plan
+// in f64 ignores it, and takes f64/'s implementation of the family.
 brz_status brz_dispatch(brz_plan *plan, const char *family, const brz_impl *const impls[],
                         const void *problem);

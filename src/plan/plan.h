@@ -22,6 +22,7 @@ typedef struct brz_plan {
     char impl[96];     // the main implementation and its configuration
     uint64_t kernels;  // a hash of which kernels the tasks launch
     int depth;         // of nested brz_dispatch calls
+    bool in_f64;       // the operation has an f64 tensor, so that all its kernels are f64/'s
     bool spills;       // a kernel of the configuration being tried fell short in the compiler
     brz_text *trace;   // if not NULL, receives the account that `brazen explain` prints
     brz_text *sources; // if not NULL, receives each kept kernel's source

@@ -85,7 +85,7 @@ brz_status brz_plan_window(brz_plan *plan, brz_window_problem *problem) {
     static const brz_impl *const cpu_windows[] = {&brz_cpu_window, NULL};
     if (problem->form == BRZ_WINDOW_MEAN && !brz_window_meets_padding(problem))
         problem->form = BRZ_WINDOW_PADDED_MEAN;
-    if (is_global(problem)) return plan_global(plan, problem);
+    if (is_global(problem) && !plan->in_f64) return plan_global(plan, problem);
     return brz_dispatch(plan, "window", on_cpu(plan) ? cpu_windows : brz_gpu_windows, problem);
 }
 

@@ -19,8 +19,8 @@ typedef struct inspection {
     bool is_padding;
 } inspection;
 
-static uint32_t poison_bits(brz_dtype dtype) {
-    return (uint32_t)poison_byte(dtype) * 0x01010101u >> (32 - ref_bits(dtype));
+static uint64_t poison_bits(brz_dtype dtype) {
+    return (uint64_t)poison_byte(dtype) * 0x0101010101010101u >> (64 - ref_bits(dtype));
 }
 
 static bool is_poison(const inspection *in, int64_t offset) {
@@ -56,12 +56,15 @@ static bool fail_at(const inspection *in, const int64_t *index, bool is_padding)
         brz_set_error("the padding at %s is not zero", name);
     } else {
         const ref_range range = range_at(in, index);
+        const int digits = in->operand->actual.dtype == BRZ_F64 ? 17 : 9;
         if (is_poison(in, ref_offset(&in->operand->actual, index)))
-            brz_set_error("%s was not written; expected %.9g", name, range.exact);
+            brz_set_error("%s was not written; expected %.*g", name, digits, range.exact);
         else
-            brz_set_error("%s is %.9g; expected %.9g", name, value_at(in, index), range.exact);
+            brz_set_error("%s is %.*g; expected %.*g", name, digits, value_at(in, index), digits,
+                          range.exact);
         if (range.low < range.high)
-            brz_set_error("%s (%.9g to %.9g)", brz_last_error(), range.low, range.high);
+            brz_set_error("%s (%.*g to %.*g)", brz_last_error(), digits, range.low, digits,
+                          range.high);
     }
     brz_text_free(&element);
     return false;

@@ -11,8 +11,7 @@ enum { GIVEN = 1, SCALE = 2, SHIFT = 4, RMS = 8, ADDS = 16, STORES_SUM = 32 };
 
 typedef struct settings {
     attributes attributes;
-    tensor_spec src, dst;
-    layout_tag statistics;
+    tensor_spec src, dst, statistics;
     brz_dtype parameters;
     int direction;
     unsigned flags;
@@ -55,7 +54,8 @@ static const option options[] = {
     {"dt", "f32", parse_dtype, 2, {AT(src.dtype), AT(dst.dtype)}},
     {"tag", "abx", parse_tags, 1, {0}},
     {"strides", "", parse_strides, 2, {AT(src.strides), AT(dst.strides)}},
-    {"stat_tag", "any", parse_statistics_tag, 1, {AT(statistics)}},
+    {"stat_tag", "any", parse_statistics_tag, 1, {AT(statistics.tag)}},
+    {"stat_dt", "f32", parse_dtype, 1, {AT(statistics.dtype)}},
     {"ss_dt", "f32", parse_dtype, 1, {AT(parameters)}},
     {"flags", "", parse_flags, 1, {AT(flags)}},
     {"eps", "0.0625", parse_float, 1, {AT(epsilon)}},
@@ -82,7 +82,7 @@ static const brz_tensor *add_side(problem *p, brz_slot slot, const char *name,
 
 static void add_statistics(problem *p, const settings *s, dim_list dims,
                            brz_layer_norm_desc *desc) {
-    const tensor_spec spec = {.dtype = BRZ_F32, .tag = s->statistics};
+    const tensor_spec spec = s->statistics;
     dims.rank--;
     if (!dims.rank) dims = (dim_list){1, {1}};
     if (s->flags & GIVEN || s->direction >= BWD_D) {

@@ -11,7 +11,7 @@ typedef struct brz_layer_norm_desc {
     uint32_t size, kind;
     const brz_tensor *src, *dst;       // [rows..., C]
     const brz_tensor *scale, *shift;   // [C]
-    const brz_tensor *mean, *variance; // [rows...], f32; forward writes them unless they are given
+    const brz_tensor *mean, *variance; // [rows...], f32 or f64; forward writes them unless given
     const brz_tensor *src1;            // a residual
     const brz_tensor *dst1;            // receives src + src1
     const brz_tensor *diff_dst, *diff_src;

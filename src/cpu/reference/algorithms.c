@@ -5,7 +5,7 @@
 #include "cpu/reference/range.h"
 
 // The errors that docs/cli.md documents, and tests/test_formulas.c holds the formulas to.
-static const double FUNCTION_ULPS = 8, FUNCTION_FLOOR = 1e-36;
+static const double FUNCTION_ULPS = 8, FUNCTION_FLOOR = 1e-36, F64_FLOOR = 1e-300;
 static const double GELU_ARGUMENT_ULPS = 2, GELU_ERF_FLOOR = 1e-10;
 static const double COARSE_GELU_ERROR = 5e-5; // or half a unit in f16's last place
 
@@ -67,16 +67,18 @@ static void include_image(ref_range *image, brz_algorithm algorithm, ref_range x
     }
 }
 
-static ref_range no_values(double exact) { return (ref_range){exact, INFINITY, -INFINITY, false}; }
+static ref_range no_values(double exact, bool in_f64) {
+    return (ref_range){exact, INFINITY, -INFINITY, false, in_f64};
+}
 
 static ref_range image_of(brz_algorithm algorithm, ref_range x, double a, double b) {
-    ref_range image = no_values(formula(algorithm, x.exact, a, b));
+    ref_range image = no_values(formula(algorithm, x.exact, a, b), x.in_f64);
     include_image(&image, algorithm, x, a, b);
     return image;
 }
 
 static ref_range image_of_pair(brz_algorithm algorithm, ref_range x, ref_range y) {
-    ref_range image = no_values(formula(algorithm, x.exact, 0, y.exact));
+    ref_range image = no_values(formula(algorithm, x.exact, 0, y.exact), x.in_f64 || y.in_f64);
     if (y.may_be_nan) include_image(&image, algorithm, x, 0, NAN);
     if (y.low <= y.high) include_image(&image, algorithm, x, 0, y.low);
     if (y.low < y.high) include_image(&image, algorithm, x, 0, y.high);
@@ -85,11 +87,17 @@ static ref_range image_of_pair(brz_algorithm algorithm, ref_range x, ref_range y
 }
 
 static ref_range with_function_error(ref_range y) {
-    return ref_in_f32(ref_widened_ulps(y, BRZ_F32, FUNCTION_ULPS, FUNCTION_FLOOR));
+    return ref_in_f32(ref_widened_units(y, FUNCTION_ULPS, y.in_f64 ? F64_FLOOR : FUNCTION_FLOOR));
+}
+
+// The reference has rounded a product to f64, which a fused multiply-add would not.
+static ref_range with_product_error(ref_range y) {
+    return y.in_f64 ? ref_widened_ulps(y, BRZ_F64, y.low || y.high, 0) : ref_in_f32(y);
 }
 
 ref_range ref_pairwise(brz_algorithm algorithm, ref_range x, ref_range y) {
     const ref_range image = image_of_pair(algorithm, x, y);
+    if (algorithm == BRZ_MUL || algorithm == BRZ_PRELU) return with_product_error(image);
     return algorithm == BRZ_DIV ? with_function_error(image) : ref_in_f32(image);
 }
 
@@ -118,10 +126,11 @@ static ref_range gated(ref_range x, ref_range gate) {
 
 // The negative tail is so steep that one rounding inside the gate moves it by many units.
 static ref_range gelu(brz_algorithm algorithm, ref_range x, bool coarse) {
-    const ref_range argument = ref_widened_ulps(x, BRZ_F32, GELU_ARGUMENT_ULPS, 0);
+    const ref_range argument = ref_widened_units(x, GELU_ARGUMENT_ULPS, 0);
     const ref_range y = gated(x, image_of(algorithm, argument, 0, 0));
     if (coarse) return ref_in_f32(ref_widened_ulps(y, BRZ_F16, 0.5, COARSE_GELU_ERROR));
-    return with_function_error(ref_widened(y, algorithm == BRZ_GELU_ERF ? GELU_ERF_FLOOR : 0));
+    const bool has_floor = algorithm == BRZ_GELU_ERF && !x.in_f64;
+    return with_function_error(ref_widened(y, has_floor ? GELU_ERF_FLOOR : 0));
 }
 
 static ref_range power(ref_range x, double a, double b) {
@@ -134,14 +143,14 @@ ref_range ref_eltwise(brz_algorithm algorithm, ref_range x, double alpha, double
                       bool coarse) {
     switch (algorithm) {
     case BRZ_RELU:
+    case BRZ_SQUARE: return with_product_error(image_of(algorithm, x, alpha, beta));
     case BRZ_CLIP:
     case BRZ_CLIP_V2:
     case BRZ_ABS:
-    case BRZ_SQUARE:
     case BRZ_ROUND: return ref_in_f32(image_of(algorithm, x, alpha, beta));
     case BRZ_LINEAR: return linear(x, alpha, beta);
     case BRZ_HARDSIGMOID: return hardsigmoid(x, alpha, beta);
-    case BRZ_HARDSWISH: return ref_in_f32(gated(x, hardsigmoid(x, alpha, beta)));
+    case BRZ_HARDSWISH: return with_product_error(gated(x, hardsigmoid(x, alpha, beta)));
     case BRZ_POW: return power(x, alpha, beta);
     case BRZ_GELU_ERF:
     case BRZ_GELU_TANH: return gelu(algorithm, x, coarse);

@@ -5,6 +5,7 @@
 
 // The errors that docs/elementwise.md documents, and tests/test_formulas.c holds the formulas to.
 static const double TERM_ULPS = 8, FLOOR = 1e-36, ARGUMENT_ULPS = 2, GELU_ERF_FLOOR = 1e-10;
+static const double F64_FLOOR = 1e-300;
 
 // A derivative is the sum of the two. They may cancel, so each has an error of its own.
 typedef struct terms {
@@ -58,7 +59,7 @@ static terms at_src(brz_algorithm algorithm, double x, double a, double b) {
 static terms at_dst(brz_algorithm algorithm, double y, double a, double b) {
     switch (algorithm) {
     case BRZ_ELU: return one_term(y > 0 ? 1 : y + a);
-    case BRZ_TANH: return one_term(1 - y * y);
+    case BRZ_TANH: return one_term((1 - y) * (1 + y));
     case BRZ_LOGISTIC: return one_term(y * (1 - y));
     case BRZ_EXP: return one_term(y);
     case BRZ_SQRT: return one_term(1 / (2 * y));
@@ -81,8 +82,9 @@ static void include_terms(ref_range *range, brz_algorithm algorithm, terms t) {
     const double value = t.first + t.second;
     double error = 0;
     if (isfinite(value) && !has_no_error(algorithm)) {
-        error = TERM_ULPS * (ref_ulp(BRZ_F32, t.first) + ref_ulp(BRZ_F32, t.second));
-        error += algorithm == BRZ_GELU_ERF ? GELU_ERF_FLOOR : FLOOR;
+        error = TERM_ULPS * (ref_function_unit(range->in_f64, t.first) +
+                             ref_function_unit(range->in_f64, t.second));
+        error += range->in_f64 ? F64_FLOOR : algorithm == BRZ_GELU_ERF ? GELU_ERF_FLOOR : FLOOR;
     }
     ref_include(range, value - error);
     ref_include(range, value + error);
@@ -109,10 +111,11 @@ static ref_range of_hard_gate(brz_algorithm algorithm, ref_range x, double a, do
     return range;
 }
 
-// a b x^(b - 1). The factor and the exponent are each rounded to f32.
+// a b x^(b - 1). In f32, the factor and the exponent are each rounded.
 static ref_range of_pow(ref_range x, double a, double b) {
     if (b == 0) return ref_exactly(0);
     ref_range range = ref_eltwise(BRZ_POW, x, a * b, b - 1, false);
+    if (x.in_f64) return range;
     include_range(&range, ref_eltwise(BRZ_POW, x, (float)(a * b), (float)(b - 1), false));
     return range;
 }
@@ -126,8 +129,8 @@ ref_range ref_derivative(brz_algorithm algorithm, bool from_dst, ref_range at, d
 
     terms (*const derivative)(brz_algorithm, double, double, double) = from_dst ? at_dst : at_src;
     const terms exact = derivative(algorithm, at.exact, alpha, beta);
-    ref_range range = ref_exactly(exact.first + exact.second);
-    if (is_steep(algorithm)) at = ref_widened_ulps(at, BRZ_F32, ARGUMENT_ULPS, 0);
+    ref_range range = ref_held(ref_exactly(exact.first + exact.second), at.in_f64);
+    if (is_steep(algorithm)) at = ref_widened_units(at, ARGUMENT_ULPS, 0);
     include_terms(&range, algorithm, derivative(algorithm, at.low, alpha, beta));
     include_terms(&range, algorithm, derivative(algorithm, at.high, alpha, beta));
     return ref_in_f32(range);

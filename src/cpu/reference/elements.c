@@ -12,6 +12,7 @@ typedef struct format {
 
 static const format formats[] = {
     [BRZ_F32] = {32, 23, -126, -FLT_MAX, FLT_MAX},
+    [BRZ_F64] = {64, 52, -1022, -DBL_MAX, DBL_MAX},
     [BRZ_F16] = {16, 10, -14, -65504, 65504},
     [BRZ_BF16] = {16, 7, -126, -0x1.fep127, 0x1.fep127},
     [BRZ_S32] = {32, 0, 0, INT32_MIN, INT32_MAX},
@@ -54,7 +55,10 @@ static int last_place(const format *f, double x) {
     return (exponent > f->least_exponent ? exponent : f->least_exponent) - f->fraction_bits;
 }
 
-double ref_ulp(brz_dtype dtype, double x) { return power_of_two(last_place(&formats[dtype], x)); }
+double ref_ulp(brz_dtype dtype, double x) {
+    const int place = last_place(&formats[dtype], x);
+    return dtype == BRZ_F64 ? ldexp(1, place) : power_of_two(place); // f64's may be subnormal
+}
 
 static double to_whole(double x, ref_rounding rounding) {
     return rounding == REF_DOWN ? floor(x) : rounding == REF_UP ? ceil(x) : rint(x);
@@ -62,6 +66,7 @@ static double to_whole(double x, ref_rounding rounding) {
 
 double ref_round(brz_dtype dtype, double x, ref_rounding rounding) {
     const format *f = &formats[dtype];
+    if (dtype == BRZ_F64) return x;
     if (ref_is_integer(dtype)) {
         if (isnan(x)) return 0;
         return x < f->lowest ? f->lowest : x > f->highest ? f->highest : to_whole(x, rounding);
@@ -104,8 +109,9 @@ typedef union word {
     uint32_t bits;
 } word;
 
-uint32_t ref_load_bits(brz_dtype dtype, const void *data, int64_t offset) {
+uint64_t ref_load_bits(brz_dtype dtype, const void *data, int64_t offset) {
     switch (ref_bits(dtype)) {
+    case 64: return ((const uint64_t *)data)[offset];
     case 32: return ((const word *)data)[offset].bits;
     case 16: return ((const uint16_t *)data)[offset];
     case 8: return ((const uint8_t *)data)[offset];
@@ -113,9 +119,10 @@ uint32_t ref_load_bits(brz_dtype dtype, const void *data, int64_t offset) {
     }
 }
 
-void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint32_t bits) {
+void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint64_t bits) {
     switch (ref_bits(dtype)) {
-    case 32: ((word *)data)[offset].bits = bits; return;
+    case 64: ((uint64_t *)data)[offset] = bits; return;
+    case 32: ((word *)data)[offset].bits = (uint32_t)bits; return;
     case 16: ((uint16_t *)data)[offset] = (uint16_t)bits; return;
     case 8: ((uint8_t *)data)[offset] = (uint8_t)bits; return;
     default: break;
@@ -129,7 +136,8 @@ void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint32_t bits) 
 
 double ref_load(brz_dtype dtype, const void *data, int64_t offset) {
     if (dtype == BRZ_S64) return (double)((const int64_t *)data)[offset];
-    const uint32_t bits = ref_load_bits(dtype, data, offset);
+    if (dtype == BRZ_F64) return ((const double *)data)[offset];
+    const uint32_t bits = (uint32_t)ref_load_bits(dtype, data, offset);
     if (dtype == BRZ_F32 || dtype == BRZ_BF16)
         return (word){.bits = dtype == BRZ_F32 ? bits : bits << 16}.value;
     if (dtype == BRZ_E8M0) return bits == 0xff ? NAN : power_of_two((int)bits - 127);
@@ -148,6 +156,8 @@ void ref_store(brz_dtype dtype, void *data, int64_t offset, double x) {
     x = ref_round(dtype, x, REF_NEAREST_EVEN);
     if (dtype == BRZ_S64)
         ((int64_t *)data)[offset] = (int64_t)x;
+    else if (dtype == BRZ_F64)
+        ((double *)data)[offset] = x;
     else
         ref_store_bits(dtype, data, offset, encode(dtype, x));
 }

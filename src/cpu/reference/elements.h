@@ -1,4 +1,4 @@
-// The reference's own conversions and index arithmetic, for every type but f64.
+// The reference's own conversions and index arithmetic.
 #pragma once
 
 #include <brazen/brazen.h>
@@ -19,8 +19,8 @@ double ref_ulp(brz_dtype dtype, double x);
 double ref_round(brz_dtype dtype, double x, ref_rounding rounding);
 
 // Offsets count elements.
-uint32_t ref_load_bits(brz_dtype dtype, const void *data, int64_t offset);
-void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint32_t bits);
+uint64_t ref_load_bits(brz_dtype dtype, const void *data, int64_t offset);
+void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint64_t bits);
 double ref_load(brz_dtype dtype, const void *data, int64_t offset);
 void ref_store(brz_dtype dtype, void *data, int64_t offset, double x);
 

@@ -4,9 +4,8 @@
 
 #include "cpu/reference/rows.h"
 
-static const double U = REF_ROUNDOFF;
-// Relative, of xhat from exact statistics: a root, a reciprocal, and three plain operations.
-static const double XHAT_ERROR = 16 * REF_ROUNDOFF;
+// Of xhat from exact statistics: a root, a reciprocal, and three plain operations.
+static const double XHAT_ROUNDOFFS = 16;
 
 typedef struct estimate {
     double value, error;
@@ -21,6 +20,7 @@ typedef struct row {
 typedef struct state {
     int axis;
     int64_t length;
+    double u; // the roundoff
     const ref_argument *scale, *shift, *dy, *bypass;
     row rows[];
 } state;
@@ -28,10 +28,16 @@ typedef struct state {
 #define EACH_VALUE(s, index)                                                                       \
     for ((index)[(s)->axis] = 0; (index)[(s)->axis] < (s)->length; (index)[(s)->axis]++)
 
-// The residual's sum is an f32.
+static double sum_roundoff(const ref_problem *problem, int64_t count) {
+    return ref_sum_roundoff(count) * ref_precision(problem->in_f64);
+}
+
+// The residual's sum is rounded as the problem's arithmetic rounds.
 static double x_at(const ref_problem *problem, const int64_t *index) {
     const double x = ref_element(problem->src, index);
-    return problem->src1 ? (float)x + (float)ref_element(problem->src1, index) : x;
+    if (!problem->src1) return x;
+    const double residual = ref_element(problem->src1, index);
+    return problem->in_f64 ? x + residual : (float)x + (float)residual;
 }
 
 static double parameter(const ref_argument *argument, int64_t column, double absent) {
@@ -53,20 +59,22 @@ static double xhat_at(const ref_problem *problem, const row *r, const int64_t *i
 static void measure_statistics(const ref_problem *problem, int64_t *index, row *r) {
     const state *s = problem->state;
     const bool rms = ((const brz_layer_norm_desc *)problem->desc)->rms;
-    const double n = (double)s->length, roundoff = ref_sum_roundoff(s->length) + 8 * U;
-    double sum = 0, magnitude = 0, spread = 0, squares = 0;
+    const double n = (double)s->length, roundoff = sum_roundoff(problem, s->length) + 8 * s->u;
+    long double sum = 0, sum_of_squares = 0; // so that they are good enough to judge f64
+    double magnitude = 0, spread = 0;
     EACH_VALUE(s, index) {
         const double x = rms ? 0 : x_at(problem, index);
         sum += x;
         magnitude += fabs(x) / n;
     }
-    const double mean = s->length ? sum / n : 0, rough_error = roundoff * magnitude;
+    const double mean = s->length ? (double)(sum / n) : 0, rough_error = roundoff * magnitude;
     EACH_VALUE(s, index) {
         const double apart = x_at(problem, index) - mean;
         spread += fabs(apart) / n;
-        squares += apart * apart / n;
+        sum_of_squares += apart * apart / n;
     }
-    const double mean_error = rms ? 0 : 2 * U * magnitude + roundoff * (spread + rough_error);
+    const double squares = (double)sum_of_squares;
+    const double mean_error = rms ? 0 : 2 * s->u * magnitude + roundoff * (spread + rough_error);
     r->mean = (estimate){mean, mean_error};
     r->variance = (estimate){squares, roundoff * (squares + rough_error * rough_error) +
                                           mean_error * (2 * sqrt(squares) + mean_error)};
@@ -74,14 +82,14 @@ static void measure_statistics(const ref_problem *problem, int64_t *index, row *
 
 static void measure_gradients(const ref_problem *problem, int64_t *index, row *r) {
     const state *s = problem->state;
-    const double roundoff = ref_sum_roundoff(s->length) + 4 * U;
+    const double roundoff = sum_roundoff(problem, s->length) + 4 * s->u;
     EACH_VALUE(s, index) {
         const double g =
             ref_element(s->dy, index) * parameter(s->scale, index[s->axis], 1) / (double)s->length;
         const double product = g * xhat_at(problem, r, index);
         r->g = (estimate){r->g.value + g, r->g.error + roundoff * fabs(g)};
         r->g_xhat.value += product;
-        r->g_xhat.error += (roundoff + XHAT_ERROR) * fabs(product);
+        r->g_xhat.error += (roundoff + XHAT_ROUNDOFFS * s->u) * fabs(product);
     }
     if (((const brz_layer_norm_desc *)problem->desc)->rms) r->g = (estimate){0, 0};
 }
@@ -96,11 +104,11 @@ static ref_range forward_value(const ref_problem *problem, const int64_t *index)
     const row *r = row_at(problem, index);
     const double factor = r->factor.value, most = factor + r->factor.error;
     const double apart = x_at(problem, index) - r->mean.value;
-    const double error =
-        (r->mean.error + fabs(apart) * XHAT_ERROR) * most + fabs(apart) * r->factor.error;
+    const double error = (r->mean.error + fabs(apart) * XHAT_ROUNDOFFS * s->u) * most +
+                         fabs(apart) * r->factor.error;
     const double scale = parameter(s->scale, index[s->axis], 1);
     const double y = scale * apart * factor + parameter(s->shift, index[s->axis], 0);
-    return ref_within(y, fabs(scale) * (error + U * fabs(apart) * most) + U * fabs(y));
+    return ref_within(y, fabs(scale) * (error + s->u * fabs(apart) * most) + s->u * fabs(y));
 }
 
 static ref_range backward_value(const ref_problem *problem, const int64_t *index) {
@@ -109,10 +117,13 @@ static ref_range backward_value(const ref_problem *problem, const int64_t *index
     const double factor = r->factor.value;
     const double g = ref_element(s->dy, index) * parameter(s->scale, index[s->axis], 1);
     const double xhat = xhat_at(problem, r, index), projection = xhat * r->g_xhat.value;
-    const double error = r->g.error + fabs(xhat) * r->g_xhat.error +
-                         XHAT_ERROR * (fabs(g) + fabs(r->g.value) + 2 * fabs(projection));
+    const double error =
+        r->g.error + fabs(xhat) * r->g_xhat.error +
+        XHAT_ROUNDOFFS * s->u * (fabs(g) + fabs(r->g.value) + 2 * fabs(projection));
     const ref_range dx = ref_within((g - r->g.value - projection) * factor, error * factor);
-    return s->bypass ? ref_pairwise(BRZ_ADD, ref_in_f32(dx), ref_input(s->bypass, index)) : dx;
+    return s->bypass ? ref_pairwise(BRZ_ADD, ref_in_f32(ref_held(dx, problem->in_f64)),
+                                    ref_input(s->bypass, index))
+                     : dx;
 }
 
 static ref_range column_gradient(const ref_problem *problem, int64_t column, bool of_scale) {
@@ -128,7 +139,8 @@ static ref_range column_gradient(const ref_problem *problem, int64_t column, boo
         sum += term;
         magnitude += fabs(term);
     }
-    return ref_within(sum, magnitude * (ref_sum_roundoff(rows) + (of_scale ? XHAT_ERROR : 0)));
+    return ref_within(
+        sum, magnitude * (sum_roundoff(problem, rows) + (of_scale ? XHAT_ROUNDOFFS * s->u : 0)));
 }
 
 static ref_range side_value(const ref_problem *problem, brz_slot slot, const int64_t *index) {
@@ -167,6 +179,7 @@ bool ref_prepare_layer_norm(ref_problem *problem) {
     if (!s) return false;
     *s = (state){axis,
                  shape->dims[axis],
+                 ref_roundoff(problem->in_f64),
                  ref_argument_in(problem, BRZ_SCALE),
                  ref_argument_in(problem, BRZ_SHIFT),
                  ref_argument_in(problem, BRZ_DIFF(BRZ_DST)),

@@ -47,6 +47,7 @@ static double divisor(const brz_pooling_desc *desc, const brz_tensor *input,
 
 static double lowest_finite(brz_dtype dtype) {
     switch (dtype) {
+    case BRZ_F64: return -DBL_MAX;
     case BRZ_F16: return -65504;
     case BRZ_F8_E5M2: return -57344;
     case BRZ_F8_E4M3: return -448;
@@ -55,7 +56,7 @@ static double lowest_finite(brz_dtype dtype) {
     }
 }
 
-// The first NaN, or else the first of the largest values, as f32 sees them.
+// The first NaN, or else the first of the largest values, as the arithmetic sees them.
 static ref_range maximum(const ref_problem *problem, const int64_t *output, double *winner) {
     const brz_window *window = &((const brz_pooling_desc *)problem->desc)->window;
     const brz_tensor *src = problem->src->tensor;
@@ -66,7 +67,8 @@ static ref_range maximum(const ref_problem *problem, const int64_t *output, doub
     for (ref_box taps = taps_of(window, src, output); ref_box_next(&taps); number++) {
         if (!locate(window, src, output, taps.at, index)) continue;
         const ref_range x = ref_input(problem->src, index);
-        if (found && (isnan(best.exact) || (float)x.exact <= (float)best.exact)) continue;
+        const bool loses = x.in_f64 ? x.exact <= best.exact : (float)x.exact <= (float)best.exact;
+        if (found && (isnan(best.exact) || loses)) continue;
         best = x, found = true, *winner = (double)number;
     }
     return best;
@@ -88,7 +90,7 @@ static ref_range average_value(const ref_problem *problem, const int64_t *output
     const brz_pooling_desc *desc = problem->desc;
     const brz_tensor *src = problem->src->tensor;
     const double count = divisor(desc, src, output);
-    ref_terms terms = {0};
+    ref_terms terms = {.in_f64 = problem->in_f64};
     int64_t index[BRZ_MAX_RANK];
     for (ref_box taps = taps_of(&desc->window, src, output); ref_box_next(&taps);)
         if (locate(&desc->window, src, output, taps.at, index))
@@ -122,7 +124,7 @@ static ref_range gradient_value(const ref_problem *problem, const int64_t *input
         const int64_t stride = or_one(window->strides[i]);
         ref_box_span(&outputs, diff_dst->tensor, dim, (padded - extent) / stride, padded / stride);
     }
-    ref_terms terms = {0};
+    ref_terms terms = {.in_f64 = problem->in_f64};
     while (ref_box_next(&outputs)) {
         const int64_t tap = tap_between(window, outputs.rank, outputs.at, input);
         if (tap < 0 || (workspace && ref_element(workspace, outputs.at) != (double)tap)) continue;

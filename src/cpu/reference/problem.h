@@ -1,6 +1,8 @@
 // What the reference's primitives share.
 #pragma once
 
+#include <math.h>
+
 #include "cpu/reference/reference.h"
 
 typedef struct ref_step {
@@ -14,6 +16,7 @@ struct ref_problem {
     int argument_count;
     const ref_argument *src, *src1, *weights, *bias, *condition, *dst; // NULL if absent
     bool exact_sums;
+    bool in_f64; // some tensor is f64, so that all arithmetic is
     bool coarse; // every output has 16 bits or fewer
     int step_count;
     ref_step steps[BRZ_MAX_POST_OPS];
@@ -27,8 +30,17 @@ struct ref_problem {
     ref_argument arguments[];
 };
 
-// An input's element as it enters f32 arithmetic, with its scale and zero point applied.
+// An input's element as it enters arithmetic, with its scale and zero point applied.
 ref_range ref_input(const ref_argument *argument, const int64_t *index);
+
+// A sum of `depth` products, whose magnitudes add up to `magnitude`. `roundoff` is that of the
+// arithmetic in use, unless the problem is in f64.
+static inline ref_range ref_sum_of_products(const ref_problem *problem, double sum,
+                                            double magnitude, int64_t depth, double roundoff) {
+    if (problem->in_f64) roundoff = problem->exact_sums ? 0 : ref_roundoff(true);
+    const double error = 4 * sqrt((double)depth) * roundoff * magnitude;
+    return ref_held(ref_widened(ref_exactly(sum), error), problem->in_f64);
+}
 
 // NULL if the problem has no such argument.
 const ref_argument *ref_argument_in(const ref_problem *problem, brz_slot slot);

@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+// OpenCL allows its pow and erfc 16 ulp, and the reference's own functions are no better than f64.
+static const double F64_FUNCTION_ULPS = 4;
+
 ref_range ref_exactly(double x) {
-    if (isnan(x)) return (ref_range){x, INFINITY, -INFINITY, true};
-    return (ref_range){x, x, x, false};
+    if (isnan(x)) return (ref_range){x, INFINITY, -INFINITY, .may_be_nan = true};
+    return (ref_range){x, x, x, .may_be_nan = false};
 }
 
 bool ref_allows(const ref_range *range, double x) {
@@ -29,7 +32,17 @@ ref_range ref_widened_ulps(ref_range range, brz_dtype dtype, double ulps, double
     return range;
 }
 
+double ref_function_unit(bool in_f64, double x) {
+    return in_f64 ? F64_FUNCTION_ULPS * ref_ulp(BRZ_F64, x) : ref_ulp(BRZ_F32, x);
+}
+
+ref_range ref_widened_units(ref_range range, double units, double least) {
+    return range.in_f64 ? ref_widened_ulps(range, BRZ_F64, F64_FUNCTION_ULPS * units, least)
+                        : ref_widened_ulps(range, BRZ_F32, units, least);
+}
+
 ref_range ref_in_f32(ref_range range) {
+    if (range.in_f64) return range;
     if (range.low == range.high && range.low == (float)range.low) return range;
     range.low = ref_round(BRZ_F32, range.low, REF_DOWN);
     range.high = ref_round(BRZ_F32, range.high, REF_UP);
@@ -40,7 +53,7 @@ ref_range ref_in_f32(ref_range range) {
 // overflows.
 static ref_range stored_small(ref_range range, brz_dtype dtype) {
     ref_range stored = {ref_round(dtype, range.exact, REF_NEAREST_EVEN), INFINITY, -INFINITY,
-                        false};
+                        .may_be_nan = false};
     const double turns[] = {range.low, range.high, 0, ref_highest(dtype), -ref_highest(dtype), NAN};
     for (size_t i = 0; i < sizeof turns / sizeof *turns; i++)
         if (ref_allows(&range, turns[i]))

@@ -64,7 +64,7 @@ static ref_range sum_of(const totals *t) {
 static ref_range product_of(const totals *t) {
     const double product = t->sign * t->growth * t->decay;
     if (t->growth > FLT_MAX || (t->decay < FLT_MIN && t->decay != 0)) // the order decides
-        return (ref_range){product, -INFINITY, INFINITY, true};
+        return (ref_range){product, -INFINITY, INFINITY, .may_be_nan = true};
     const bool is_exact = !t->has_fraction && t->growth <= 0x1p24;
     return ref_widened(ref_exactly(product),
                        is_exact ? 0 : expm1(t->count * ROUNDOFF) * fabs(product));

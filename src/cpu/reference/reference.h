@@ -14,6 +14,7 @@ typedef struct ref_argument {
     const brz_tensor *tensor;
     const void *data;
     const struct ref_argument *scales, *zero_points; // ref_create finds them, by their slots
+    bool in_f64;                                     // and copies the problem's
 } ref_argument;
 
 typedef struct ref_problem ref_problem;

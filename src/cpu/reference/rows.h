@@ -39,6 +39,9 @@ static inline double ref_sum_roundoff(int64_t count) {
     return 4 * sqrt((double)count) * REF_ROUNDOFF;
 }
 
+// What a bound that counts f32's roundoffs shrinks by, in the problem's own arithmetic.
+static inline double ref_precision(bool in_f64) { return ref_roundoff(in_f64) / REF_ROUNDOFF; }
+
 // An infinity or NaN in a row spoils its error bounds, but leaves its results exact.
 static inline ref_range ref_within(double x, double error) {
     return isfinite(error) ? ref_widened(ref_exactly(x), error) : ref_exactly(x);

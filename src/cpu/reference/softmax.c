@@ -5,7 +5,6 @@
 #include "cpu/reference/rows.h"
 
 static const double U = REF_ROUNDOFF;
-static const double FLUSHED = 0x1p-125; // a power under 2^-126 may be zero
 
 typedef struct row {
     double max, sum, sum_error;
@@ -20,6 +19,13 @@ typedef struct state {
 // The relative error of e^below. Subtracting, and changing base, round its argument three times;
 // it may be the product of two powers, each good to 8 roundoffs.
 static double power_error(double below) { return (3 * fabs(below) + 18) * U; }
+
+// A power that is subnormal may be zero.
+static double flushed(const ref_problem *problem) { return problem->in_f64 ? 0x1p-1021 : 0x1p-125; }
+
+static ref_range within(const ref_problem *problem, double x, double error, double least) {
+    return ref_within(x, error * ref_precision(problem->in_f64) + least);
+}
 
 static void measure_forward(const ref_problem *problem, int axis, int64_t *index, row *r) {
     const int64_t length = problem->dst->tensor->dims[axis];
@@ -59,9 +65,10 @@ static ref_range forward_value(const ref_problem *problem, const int64_t *index)
     const double below = ref_element(problem->src, index) - r->max;
     const double relative = r->sum_error / r->sum;
     if (algorithm == BRZ_SOFTMAX_LOG)
-        return ref_within(below - log(r->sum), relative + (2 * fabs(below) + 8 * log(r->sum)) * U);
+        return within(problem, below - log(r->sum),
+                      relative + (2 * fabs(below) + 8 * log(r->sum)) * U, 0);
     const double y = exp(below) / r->sum;
-    return ref_within(y, y * (power_error(below) + relative + 8 * U) + FLUSHED);
+    return within(problem, y, y * (power_error(below) + relative + 8 * U), flushed(problem));
 }
 
 static ref_range backward_value(const ref_problem *problem, const int64_t *index) {
@@ -70,11 +77,12 @@ static ref_range backward_value(const ref_problem *problem, const int64_t *index
     const double y = ref_element(s->y, index), dy = ref_element(s->dy, index);
     if (((const brz_softmax_desc *)problem->desc)->algorithm != BRZ_SOFTMAX_LOG) {
         const double dx = y * (dy - r->sum);
-        return ref_within(dx, fabs(y) * r->sum_error + 2 * U * fabs(dx) + FLUSHED);
+        return within(problem, dx, fabs(y) * r->sum_error + 2 * U * fabs(dx), flushed(problem));
     }
     const double dx = dy - exp(y) * r->sum;
-    return ref_within(dx, exp(y) * (r->sum_error + fabs(r->sum) * power_error(y)) + U * fabs(dx) +
-                              FLUSHED * fabs(r->sum));
+    return within(problem, dx,
+                  exp(y) * (r->sum_error + fabs(r->sum) * power_error(y)) + U * fabs(dx),
+                  flushed(problem) * fabs(r->sum));
 }
 
 bool ref_prepare_softmax(ref_problem *problem) {

@@ -50,6 +50,7 @@ static inline double ref_element(const ref_argument *argument, const int64_t *in
 
 typedef struct ref_terms {
     double sum, magnitude, count;
+    bool in_f64;
 } ref_terms;
 
 static inline void ref_add_term(ref_terms *terms, double term) {
@@ -58,8 +59,10 @@ static inline void ref_add_term(ref_terms *terms, double term) {
     terms->count++;
 }
 
-// The sum in f32 and in any order, where each term has itself been through `roundings` roundings.
+// The sum in any order, where each term has itself been through `roundings` roundings.
 static inline ref_range ref_sum_of_terms(ref_terms terms, double roundings) {
     const double steps = terms.count ? terms.count - 1 + roundings : 0;
-    return ref_widened(ref_exactly(terms.sum), steps * (0x1p-24 * terms.magnitude + 0x1p-149));
+    const double least = terms.in_f64 ? 0x1p-1074 : 0x1p-149;
+    return ref_widened(ref_exactly(terms.sum),
+                       steps * (ref_roundoff(terms.in_f64) * terms.magnitude + least));
 }

@@ -35,11 +35,11 @@ ref_range ref_input(const ref_argument *argument, const int64_t *index);
 
 // A sum of `depth` products, whose magnitudes add up to `magnitude`. `roundoff` is that of the
 // arithmetic in use, unless the problem is in f64.
-static inline ref_range ref_sum_of_products(const ref_problem *problem, double sum,
-                                            double magnitude, int64_t depth, double roundoff) {
-    if (problem->in_f64) roundoff = problem->exact_sums ? 0 : ref_roundoff(true);
+static inline ref_range ref_sum_of_products(const ref_problem *p, double sum, double magnitude,
+                                            int64_t depth, double roundoff) {
+    if (p->in_f64) roundoff = p->exact_sums ? 0 : ref_roundoff(true);
     const double error = 4 * sqrt((double)depth) * roundoff * magnitude;
-    return ref_held(ref_widened(ref_exactly(sum), error), problem->in_f64);
+    return ref_held(ref_widened(ref_exactly(sum), error), p->in_f64);
 }
 
 // NULL if the problem has no such argument.

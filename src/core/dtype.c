@@ -16,7 +16,7 @@ static const struct {
 
 const char *brz_dtype_name(brz_dtype dtype) { return dtypes[dtype].name; }
 int brz_dtype_bits(brz_dtype dtype) { return dtypes[dtype].bits; }
-bool brz_dtype_is_implemented(brz_dtype dtype) { return dtypes[dtype].bits <= 32; }
+bool brz_dtype_is_implemented(brz_dtype dtype) { return dtype != BRZ_S64; }
 
 static float from_f16(uint16_t bits) {
     const int exponent = bits >> 10 & 31, fraction = bits & 1023;
@@ -35,7 +35,7 @@ float brz_dtype_read(brz_dtype dtype, const void *element) {
         int8_t s8;
         uint8_t u8;
     } value = {0};
-    if (!brz_dtype_is_implemented(dtype)) return NAN;
+    if (brz_dtype_bits(dtype) > 32) return NAN;
     memcpy(&value, element, (size_t)brz_dtype_bytes(dtype));
     switch (dtype) {
     case BRZ_F16: return from_f16(value.u16);

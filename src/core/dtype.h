@@ -11,6 +11,7 @@ static inline int brz_dtype_bytes(brz_dtype dtype) { return (brz_dtype_bits(dtyp
 static inline bool brz_dtype_is_nibble(brz_dtype dtype) {
     return dtype == BRZ_S4 || dtype == BRZ_U4 || dtype == BRZ_F4_E2M1;
 }
-// Whether kernels load and store it: all but f64 and s64.
+// Whether kernels load and store it: all but s64.
 bool brz_dtype_is_implemented(brz_dtype dtype);
+// Of a type with 32 bits or fewer.
 float brz_dtype_read(brz_dtype dtype, const void *element);

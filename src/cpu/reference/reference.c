@@ -12,17 +12,21 @@ static double load(const ref_argument *argument, const int64_t *index) {
     return load_as(argument->tensor->dtype, argument, index);
 }
 
+static ref_range entering(const ref_argument *argument, double x) {
+    return ref_in_f32(ref_held(ref_exactly(x), argument->in_f64));
+}
+
 // The scale or zero point of one element of `owner`. They have the same rank.
 static ref_range factor_of(const ref_argument *factors, const ref_argument *owner,
                            const int64_t *index) {
     int64_t group[BRZ_MAX_RANK] = {0};
     for (uint32_t dim = 0; dim < factors->tensor->rank; dim++)
         group[dim] = index[dim] / (owner->tensor->dims[dim] / factors->tensor->dims[dim]);
-    return ref_in_f32(ref_exactly(load(factors, group)));
+    return entering(factors, load(factors, group));
 }
 
 ref_range ref_input(const ref_argument *argument, const int64_t *index) {
-    ref_range x = ref_in_f32(ref_exactly(load(argument, index)));
+    ref_range x = entering(argument, load(argument, index));
     if (argument->zero_points)
         x = ref_pairwise(BRZ_SUB, x, factor_of(argument->zero_points, argument, index));
     if (argument->scales)
@@ -48,13 +52,13 @@ static ref_range sum_step(const brz_post_op *op, ref_range x, const ref_argument
                           const int64_t *index) {
     if (op->alpha == 0) return x; // the old destination is not read
     const double raw = load_as(op->dtype ? op->dtype : dst->tensor->dtype, dst, index);
-    const ref_range old = ref_pairwise(BRZ_SUB, ref_in_f32(ref_exactly(raw)),
-                                       ref_in_f32(ref_exactly(op->zero_point)));
+    const ref_range old =
+        ref_pairwise(BRZ_SUB, entering(dst, raw), entering(dst, (float)op->zero_point));
     return ref_pairwise(BRZ_ADD, x, ref_pairwise(BRZ_MUL, old, ref_exactly(op->alpha)));
 }
 
 void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *outputs) {
-    ref_range x = problem->value(problem, index);
+    ref_range x = ref_held(problem->value(problem, index), problem->in_f64);
     int stores = 0;
     for (int i = 0; i < problem->step_count; i++) {
         const ref_step *step = &problem->steps[i];
@@ -80,7 +84,8 @@ void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *o
 ref_range ref_evaluate_side(const ref_problem *problem, brz_slot slot, const int64_t *index) {
     if (slot == BRZ_DROPOUT_MASK) return ref_exactly(ref_dropout_keeps(problem, index));
     const brz_dtype dtype = ref_argument_in(problem, slot)->tensor->dtype;
-    return ref_stored(ref_in_f32(problem->side_value(problem, slot, index)), dtype);
+    const ref_range x = ref_held(problem->side_value(problem, slot, index), problem->in_f64);
+    return ref_stored(ref_in_f32(x), dtype);
 }
 
 const ref_argument *ref_argument_in(const ref_problem *problem, brz_slot slot) {
@@ -108,14 +113,22 @@ static void bind_steps(ref_problem *problem) {
 }
 
 static bool (*const preparers[])(ref_problem *) = {
-    [BRZ_KIND_MATMUL] = ref_prepare_matmul,         [BRZ_KIND_ELTWISE] = ref_prepare_eltwise,
-    [BRZ_KIND_BINARY] = ref_prepare_binary,         [BRZ_KIND_REORDER] = ref_prepare_reorder,
-    [BRZ_KIND_PRELU] = ref_prepare_prelu,           [BRZ_KIND_SUM] = ref_prepare_sum,
-    [BRZ_KIND_CONCAT] = ref_prepare_concat,         [BRZ_KIND_SHUFFLE] = ref_prepare_shuffle,
-    [BRZ_KIND_SOFTMAX] = ref_prepare_softmax,       [BRZ_KIND_LAYER_NORM] = ref_prepare_layer_norm,
-    [BRZ_KIND_BATCH_NORM] = ref_prepare_batch_norm, [BRZ_KIND_GROUP_NORM] = ref_prepare_group_norm,
-    [BRZ_KIND_REDUCTION] = ref_prepare_reduction,   [BRZ_KIND_POOLING] = ref_prepare_pooling,
-    [BRZ_KIND_RESAMPLING] = ref_prepare_resampling, [BRZ_KIND_LRN] = ref_prepare_lrn,
+    [BRZ_KIND_MATMUL] = ref_prepare_matmul,
+    [BRZ_KIND_ELTWISE] = ref_prepare_eltwise,
+    [BRZ_KIND_BINARY] = ref_prepare_binary,
+    [BRZ_KIND_REORDER] = ref_prepare_reorder,
+    [BRZ_KIND_PRELU] = ref_prepare_prelu,
+    [BRZ_KIND_SUM] = ref_prepare_sum,
+    [BRZ_KIND_CONCAT] = ref_prepare_concat,
+    [BRZ_KIND_SHUFFLE] = ref_prepare_shuffle,
+    [BRZ_KIND_SOFTMAX] = ref_prepare_softmax,
+    [BRZ_KIND_LAYER_NORM] = ref_prepare_layer_norm,
+    [BRZ_KIND_BATCH_NORM] = ref_prepare_batch_norm,
+    [BRZ_KIND_GROUP_NORM] = ref_prepare_group_norm,
+    [BRZ_KIND_REDUCTION] = ref_prepare_reduction,
+    [BRZ_KIND_POOLING] = ref_prepare_pooling,
+    [BRZ_KIND_RESAMPLING] = ref_prepare_resampling,
+    [BRZ_KIND_LRN] = ref_prepare_lrn,
     [BRZ_KIND_ZEROPAD] = ref_prepare_zeropad,
     [BRZ_KIND_CONVOLUTION] = ref_prepare_convolution,
     [BRZ_KIND_DECONVOLUTION] = ref_prepare_deconvolution,
@@ -135,7 +148,10 @@ ref_problem *ref_create(const void *desc, const ref_argument *arguments, int arg
                              .dst = problem->arguments,
                              .exact_sums = exact_sums};
     memcpy(problem->arguments, arguments, (size_t)argument_count * sizeof *arguments);
+    for (int i = 0; i < argument_count; i++)
+        problem->in_f64 |= arguments[i].tensor->dtype == BRZ_F64;
     for (ref_argument *a = problem->arguments; a < problem->arguments + argument_count; a++) {
+        a->in_f64 = problem->in_f64;
         if (a->slot & BRZ_SCALES(BRZ_ZERO_POINTS(0))) continue;
         a->scales = ref_argument_in(problem, BRZ_SCALES(a->slot));
         a->zero_points = ref_argument_in(problem, BRZ_ZERO_POINTS(a->slot));

@@ -9,11 +9,15 @@ static int64_t element_bytes(const brz_view *view) {
 }
 
 static int64_t axis_offset(const brz_view *view, int axis, int64_t index) {
-    return view->block_count ? brz_view_axis_offset(view, axis, index)
-                             : index * view->strides[axis];
+    return view->block_count || view->folds.count ? brz_view_axis_offset(view, axis, index)
+                                                  : index * view->strides[axis];
 }
 
 brz_run_of_axis brz_view_run(const brz_view *view, int axis) {
+    const brz_folds *folds = &view->folds;
+    if (folds->count && folds->axis == axis)
+        return (brz_run_of_axis){folds->inner[folds->count - 1].stride,
+                                 folds->inner[folds->count - 1].size};
     int64_t step = !view->grouped;
     for (int i = view->block_count - 1; i >= 0; i--) {
         if (view->blocks[i].dim == axis) return (brz_run_of_axis){step, view->blocks[i].size};
@@ -43,8 +47,8 @@ char *brz_tile_address(const brz_tile *tile, const brz_view *view) {
 
 void brz_tile_prefetch(const brz_tile *tile, const brz_view *view) {
     const int64_t down = view->strides[tile->row_axis], across = view->strides[tile->col_axis];
-    if (view->block_count || brz_dtype_is_nibble(view->dtype) || (!down && tile->rows > 1) ||
-        !across || (down != 1 && across != 1))
+    if (view->block_count || view->folds.count || brz_dtype_is_nibble(view->dtype) ||
+        (!down && tile->rows > 1) || !across || (down != 1 && across != 1))
         return;
     const int64_t size = element_bytes(view), step = (across == 1 ? down : across) * size;
     const int64_t lines = across == 1 ? tile->rows : tile->cols;

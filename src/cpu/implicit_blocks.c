@@ -1,0 +1,303 @@
+// Runs an implicit product. A worker takes one block of the result at a time, and for each box of
+// k:
+//
+//   stages the part of the images that the block reads, if it must
+//   for each panel of b: packs it, if it must
+//     for each zone of rows: lists the rows and the segments of k, and runs the micro-kernel
+//     after the last box: applies the chain, unless the micro-kernel could
+//
+// Padding is never multiplied: a zone leaves those parts of k out. If k is split, each part keeps
+// its sums, and a second pass adds them in order.
+#include <math.h>
+#include <stdlib.h>
+
+#include "cpu/implicit.h"
+#include "cpu/tile.h"
+#include "cpu/workers.h"
+
+typedef struct implicit_run {
+    const brz_implicit_task *task;
+    const brz_ref *args;
+} implicit_run;
+
+// One worker's block, and its share of the scratch.
+typedef struct block {
+    const brz_implicit_task *task;
+    const brz_implicit_blocking *blocking;
+    brz_box rows, k;
+    brz_tile result; // its rows are set where they are used
+    float *stage, *packed, *sums;
+
+    brz_gathered job;
+    brz_ruler image_ruler, b_ruler, row_ruler; // into the job's images, b and sums
+} block;
+
+int64_t brz_implicit_blocks(const brz_implicit_blocking *b, const brz_space *space) {
+    const int64_t batch = b->batch_axis == BRZ_NO_AXIS ? 1 : space->dims[b->batch_axis];
+    return batch * brz_side_boxes(&b->geometry.rows) *
+           brz_ceil_div(space->dims[b->col_axis], b->cols);
+}
+
+static int64_t stage_floats(const brz_implicit_blocking *b) {
+    const brz_geometry *g = &b->geometry;
+    int64_t floats = !b->stages ? 0 : b->by_lanes ? b->cols : 1;
+    for (int j = 0; j < BRZ_PATCH_DIGITS; j++)
+        floats *= brz_lesser(g->input[j], (g->rows.extent[j] - 1) * llabs(g->rows.step[j]) +
+                                              (g->k.extent[j] - 1) * llabs(g->k.step[j]) + 1);
+    return brz_round_up(floats, BRZ_MAX_LANES);
+}
+
+static int64_t worker_floats(const brz_implicit_blocking *b) {
+    return stage_floats(b) + brz_digits_product(b->geometry.k.extent) * b->panel;
+}
+
+static int64_t sums_floats(const brz_implicit_blocking *b) {
+    return brz_digits_product(b->geometry.rows.extent) * b->cols;
+}
+
+int64_t brz_implicit_scratch_bytes(const brz_implicit_task *task) {
+    const brz_implicit_blocking *b = &task->blocking;
+    const int64_t sums =
+        b->splits > 1 ? b->splits * brz_implicit_blocks(b, &task->chain.space) : b->workers;
+    return (b->workers * worker_floats(b) + sums * sums_floats(b)) * (int64_t)sizeof(float);
+}
+
+// Copies `reach` a line at a time. A line is as many of its rows as follow one another evenly.
+static void stage_images(const block *work, const brz_box *reach, const brz_ruler *from) {
+    const brz_implicit_task *task = work->task;
+    const brz_ruler *to = &work->image_ruler;
+    const bool by_lanes = work->blocking->by_lanes;
+    const int64_t step = from->strides[BRZ_DIGIT_WIDTH];
+    brz_view view = {.place = task->images.place, .dtype = task->images.dtype};
+    view.strides[0] = 1;
+    view.strides[1] = step;
+    view.strides[2] = by_lanes ? task->images.strides[0] : from->strides[BRZ_DIGIT_CHANNEL];
+    brz_tile line = {task->kernels, work->result.args, .rank = 3, .row_axis = 1, .col_axis = 2};
+    line.rows = 1;
+    line.cols = by_lanes ? work->result.cols : (int)reach->count[BRZ_DIGIT_CHANNEL];
+
+    brz_side lines = {0};
+    for (int j = 0; j < BRZ_PATCH_DIGITS; j++) lines.size[j] = reach->count[j], lines.extent[j] = 1;
+    if (!by_lanes) lines.size[BRZ_DIGIT_CHANNEL] = 1;
+    for (int j = BRZ_DIGIT_WIDTH;
+         j >= 0 && (reach->count[j] == 1 || from->strides[j] == line.rows * step); j--) {
+        line.rows *= (int)reach->count[j];
+        lines.size[j] = 1;
+    }
+    for (int64_t i = 0, count = brz_digits_product(lines.size); i < count; i++) {
+        brz_box at = brz_side_box(&lines, i);
+        for (int j = 0; j < BRZ_PATCH_DIGITS; j++) at.first[j] += reach->first[j];
+        line.at[0] = brz_ruler_at(from, at.first);
+        brz_tile_read(
+            &line, &view,
+            (brz_rows){work->stage + brz_ruler_at(to, at.first), to->strides[BRZ_DIGIT_WIDTH]});
+    }
+}
+
+static void prepare_images(block *work) {
+    const brz_implicit_blocking *b = work->blocking;
+    const brz_view *images = &work->task->images;
+    brz_ruler own = work->task->image_ruler;
+    own.origin = work->result.at[0] * images->strides[0];
+    if (!b->stages) {
+        work->job.images = brz_place_address(images->place, work->result.args);
+        work->image_ruler = own;
+        return;
+    }
+    const brz_box reach = brz_boxes_reach(&b->geometry, &work->rows, &work->k);
+    work->job.images = work->stage;
+    work->image_ruler = brz_dense_ruler(reach.count, reach.first, b->by_lanes ? b->cols : 1);
+    if (brz_digits_product(reach.count)) stage_images(work, &reach, &own);
+}
+
+static void prepare_b(block *work, brz_tile panel) {
+    const brz_implicit_blocking *b = work->blocking;
+    const brz_side *side = &b->geometry.k;
+    panel.row_axis = BRZ_AXIS_K;
+    panel.rows = 1;
+    const brz_rows own = brz_tile_in_place(&panel, &work->task->b);
+    // Rows that lie far apart would crowd into a few of the cache's sets.
+    if (own.at && !brz_view_is_blocked(&work->task->b, BRZ_AXIS_K) &&
+        (b->by_lanes || own.pitch <= BRZ_PANEL)) {
+        work->job.b = own.at;
+        work->b_ruler = brz_dense_ruler(side->size, NULL, own.pitch);
+        return;
+    }
+    work->job.b = work->packed;
+    work->b_ruler = brz_dense_ruler(work->k.count, work->k.first, b->panel);
+    panel.rows = brz_box_run(side, &work->k);
+    for (int64_t k = 0, depth = brz_digits_product(work->k.count); k < depth; k += panel.rows) {
+        panel.at[BRZ_AXIS_K] = brz_box_element(side, &work->k, k);
+        brz_tile_read(&panel, &work->task->b, (brz_rows){work->packed + k * b->panel, b->panel});
+    }
+}
+
+// A segment takes in the inner digits of k for as long as both operands step evenly through them.
+static void list_segments(block *work, const brz_box *k, brz_start *list) {
+    brz_gathered *job = &work->job;
+    brz_start steps[BRZ_PATCH_DIGITS];
+    int64_t counts[BRZ_PATCH_DIGITS];
+    bool is_even = true;
+    job->depth = 1;
+    for (int j = BRZ_PATCH_DIGITS - 1; j >= 0; j--) {
+        steps[j].image = work->image_ruler.strides[j] * work->blocking->geometry.k.step[j];
+        steps[j].other = work->b_ruler.strides[j];
+        counts[j] = k->count[j];
+        if (counts[j] <= 1) continue;
+        if (job->depth == 1) job->image_step = steps[j].image, job->b_step = steps[j].other;
+        is_even &= steps[j].image == job->depth * job->image_step &&
+                   steps[j].other == job->depth * job->b_step;
+        if (is_even) job->depth *= (int)counts[j], counts[j] = 1;
+    }
+    const brz_start first = {0, brz_ruler_at(&work->b_ruler, k->first)};
+    job->segments = list;
+    job->segment_count =
+        brz_digits_product(counts) ? brz_list_starts(counts, steps, first, list) : 0;
+}
+
+static void multiply_zone(void *context, const brz_box *rows, const brz_box *k) {
+    block *work = context;
+    const brz_geometry *g = &work->blocking->geometry;
+    brz_start row_list[BRZ_MAX_BOX], segment_list[BRZ_MAX_BOX], steps[BRZ_PATCH_DIGITS];
+    list_segments(work, k, segment_list);
+
+    brz_start first = {work->image_ruler.origin, brz_ruler_at(&work->row_ruler, rows->first)};
+    for (int j = 0; j < BRZ_PATCH_DIGITS; j++) {
+        const int64_t stride = work->image_ruler.strides[j];
+        steps[j] = (brz_start){g->rows.step[j] * stride, work->row_ruler.strides[j]};
+        first.image +=
+            rows->first[j] * steps[j].image + (k->first[j] * g->k.step[j] - g->pad[j]) * stride;
+    }
+    work->job.rows = row_list;
+    work->job.row_count = brz_list_starts(rows->count, steps, first, row_list);
+    work->task->multiply(&work->job);
+}
+
+// Lets the micro-kernel apply the chain and store to the destination, if the chain is no more than
+// a bias and a clamp.
+static bool hand_over_chain(block *work, brz_tile panel) {
+    const brz_chain *chain = &work->task->chain;
+    const brz_side *side = &work->blocking->geometry.rows;
+    panel.rows = brz_box_run(side, &work->rows);
+    panel.at[panel.row_axis] = brz_box_element(side, &work->rows, 0);
+    brz_gathered job = work->job;
+    job.out = brz_tile_in_place(&panel, &chain->views[0]);
+    if (!job.out.at || panel.rows < brz_digits_product(work->rows.count)) return false;
+
+    const brz_step *step = chain->steps, *end = step + chain->step_count;
+    if (step < end && step->algorithm == BRZ_ADD && !step->scales && !step->zero_points) {
+        const brz_rows bias = brz_tile_in_place(&panel, &chain->views[step->operand]);
+        if (!bias.at || bias.pitch) return false;
+        job.bias = bias.at;
+        step++;
+    }
+    if (step < end) {
+        const bool is_relu = step->algorithm == BRZ_RELU && step->alpha == 0;
+        job.clamps = is_relu || step->algorithm == BRZ_CLIP || step->algorithm == BRZ_CLIP_V2;
+        job.low = step->alpha;
+        job.high = is_relu ? INFINITY : step->beta;
+        step += job.clamps;
+    }
+    if (step == end) work->job = job;
+    return step == end;
+}
+
+static void apply_chain(const block *work, brz_tile tile, brz_rows sums) {
+    const brz_side *side = &work->blocking->geometry.rows;
+    const int run = brz_box_run(side, &work->rows), most = BRZ_TILE_FLOATS / (int)sums.pitch;
+    for (int row = 0, count = (int)brz_digits_product(work->rows.count); row < count;
+         row += tile.rows) {
+        const brz_rows part = {sums.at + row * sums.pitch, sums.pitch};
+        tile.rows = (int)brz_lesser(most, run - row % run);
+        tile.at[tile.row_axis] = brz_box_element(side, &work->rows, row);
+        brz_tile_finish(&tile, &work->task->chain, part, part);
+    }
+}
+
+static brz_tile panel_at(const block *work, int col) {
+    brz_tile panel = work->result;
+    panel.at[panel.col_axis] += col;
+    panel.cols = (int)brz_lesser(work->blocking->panel, panel.cols - col);
+    return panel;
+}
+
+static brz_rows sums_at(const block *work, int col) {
+    return (brz_rows){work->sums + col * brz_digits_product(work->rows.count),
+                      work->blocking->panel};
+}
+
+// Blocks run along the columns first, then the rows, then the batch.
+static block locate(const implicit_run *run, int worker, int64_t index, int64_t sums) {
+    const brz_implicit_task *task = run->task;
+    const brz_implicit_blocking *b = &task->blocking;
+    const int64_t cols = task->chain.space.dims[b->col_axis];
+    const int64_t across = brz_ceil_div(cols, b->cols), down = brz_side_boxes(&b->geometry.rows);
+    block work = {task, b, .rows = brz_side_box(&b->geometry.rows, index / across % down)};
+    work.row_ruler = brz_dense_ruler(work.rows.count, work.rows.first, 1);
+    work.result = (brz_tile){task->kernels, run->args, .rank = task->chain.space.rank,
+                             .row_axis = b->row_axis, .col_axis = b->col_axis};
+    work.result.at[b->col_axis] = index % across * b->cols;
+    work.result.cols = (int)brz_lesser(b->cols, cols - work.result.at[b->col_axis]);
+    if (b->batch_axis != BRZ_NO_AXIS) work.result.at[b->batch_axis] = index / across / down;
+
+    float *scratch = brz_place_address(task->scratch, run->args);
+    work.stage = scratch + worker * worker_floats(b);
+    work.packed = work.stage + stage_floats(b);
+    work.sums = scratch + b->workers * worker_floats(b) + sums * sums_floats(b);
+    return work;
+}
+
+static void multiply_block(const void *context, int worker, int64_t unit) {
+    const implicit_run *run = context;
+    const brz_implicit_blocking *b = &run->task->blocking;
+    const int64_t blocks = brz_implicit_blocks(b, &run->task->chain.space);
+    const int64_t slices = brz_side_boxes(&b->geometry.k), split = unit / blocks;
+    const int64_t first = slices * split / b->splits, end = slices * (split + 1) / b->splits;
+    block work = locate(run, worker, unit % blocks, b->splits > 1 ? unit : worker);
+
+    for (int64_t slice = first; slice < end; slice++) {
+        work.k = brz_side_box(&b->geometry.k, slice);
+        prepare_images(&work);
+        for (int col = 0; col < work.result.cols; col += b->panel) {
+            const brz_tile panel = panel_at(&work, col);
+            const brz_rows sums = sums_at(&work, col);
+            work.job = (brz_gathered){.images = work.job.images, .cols = panel.cols, .out = sums};
+            if (slice > first) work.job.earlier = sums;
+            prepare_b(&work, panel);
+            const bool is_due =
+                b->splits == 1 && slice == end - 1 && !hand_over_chain(&work, panel);
+            brz_for_each_zone(&b->geometry, &work.rows, &work.k, multiply_zone, &work);
+            if (is_due) apply_chain(&work, panel, sums);
+        }
+    }
+}
+
+static void join_splits(const void *context, int worker, int64_t index) {
+    const implicit_run *run = context;
+    const brz_implicit_blocking *b = &run->task->blocking;
+    const int64_t apart = brz_implicit_blocks(b, &run->task->chain.space) * sums_floats(b);
+    const block work = locate(run, worker, index, index);
+    for (int col = 0; col < work.result.cols; col += b->panel) {
+        const brz_tile panel = panel_at(&work, col);
+        const brz_rows sums = sums_at(&work, col);
+        brz_step_job add = {.out = sums,
+                            .x = sums,
+                            .y = sums,
+                            .rows = (int)brz_digits_product(work.rows.count),
+                            .cols = panel.cols};
+        for (int64_t split = 1; split < b->splits; split++) {
+            add.y.at += apart;
+            panel.kernels->step(BRZ_ADD, &add);
+        }
+        apply_chain(&work, panel, sums);
+    }
+}
+
+brz_status brz_implicit_run(const void *state, brz_stream *stream, const brz_ref *args) {
+    const implicit_run run = {state, args};
+    const brz_implicit_blocking *b = &run.task->blocking;
+    const int64_t blocks = brz_implicit_blocks(b, &run.task->chain.space);
+    brz_share_units(stream->device, b->workers, blocks * b->splits, multiply_block, &run);
+    if (b->splits > 1) brz_share_units(stream->device, b->workers, blocks, join_splits, &run);
+    return BRZ_OK;
+}

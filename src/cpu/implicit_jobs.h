@@ -1,0 +1,31 @@
+// The micro-kernels of implicit products. simd/implicit_kernels.h builds them for each instruction
+// set.
+#pragma once
+
+#include "cpu/kernels.h"
+
+// Where a row or a segment starts: in the images, and in the sums or `b`.
+typedef struct brz_start {
+    int64_t image, other;
+} brz_start;
+
+// out = clamp(earlier + a b + bias). Row r of `a` is the segments, each of `depth` floats, from
+// images + rows[r].image + segments[s].image on. Offsets and steps count floats.
+typedef struct brz_gathered {
+    const float *images, *b;
+    const brz_start *rows, *segments; // a row's `other` is its index in `earlier` and `out`
+    int row_count, segment_count, depth, cols;
+    int64_t image_step, b_step; // within a segment
+    brz_rows earlier, out;      // the former may be NULL, for zero
+    const float *bias;          // one for each column, or NULL
+    bool clamps;
+    float low, high;
+} brz_gathered;
+
+typedef struct brz_implicit_kernels {
+    void (*multiply)(const brz_gathered *job);
+    // Each column has images of its own, next to those of the column before.
+    void (*multiply_lanes)(const brz_gathered *job);
+} brz_implicit_kernels;
+
+BRZ_DECLARE_FOR_EACH_ISA(brz_implicit_kernels, brz_gathered_kernels);

@@ -11,9 +11,9 @@
 struct peer {
     dnnl_engine_t engine;
     dnnl_stream_t stream;
-    dnnl_primitive_t primitive, pack;
-    bool is_norm;
-    dnnl_memory_t memories[RACE_TENSORS], plain_weights; // NULL where the row has none
+    dnnl_primitive_t primitive, reorder;
+    const race_row *row;
+    dnnl_memory_t memories[RACE_TENSORS], plain; // NULL where the row has none
 };
 
 #define MUST(call) must((call), #call)
@@ -39,50 +39,54 @@ static dnnl_memory_t memory_for(const peer *p, const_dnnl_memory_desc_t desc) {
     return memory;
 }
 
-static dnnl_primitive_t create_reorder(const peer *p, const_dnnl_memory_desc_t from,
-                                       const_dnnl_memory_desc_t to) {
+// Takes the layout that the primitive chose for the row's packed tensor, and frees `plain`.
+static void create_reorder(peer *p, const_dnnl_primitive_desc_t primitive, dnnl_memory_desc_t plain,
+                           dnnl_memory_desc_t *packed) {
+    const bool is_result = p->row->packed == RACE_DST;
+    const dnnl_query_t query = is_result ? dnnl_query_diff_weights_md : dnnl_query_weights_md;
+    dnnl_memory_desc_destroy(*packed);
+    MUST(dnnl_memory_desc_clone(packed, dnnl_primitive_desc_query_md(primitive, query, 0)));
     dnnl_primitive_desc_t desc;
-    dnnl_primitive_t reorder;
-    MUST(dnnl_reorder_primitive_desc_create(&desc, from, p->engine, to, p->engine, NULL));
-    MUST(dnnl_primitive_create(&reorder, desc));
+    MUST(dnnl_reorder_primitive_desc_create(&desc, is_result ? *packed : plain, p->engine,
+                                            is_result ? plain : *packed, p->engine, NULL));
+    MUST(dnnl_primitive_create(&p->reorder, desc));
+    p->plain = memory_for(p, plain);
     dnnl_primitive_desc_destroy(desc);
-    return reorder;
+    dnnl_memory_desc_destroy(plain);
 }
 
-static void create_matmul(peer *p, const race_row *row, dnnl_memory_desc_t descs[RACE_TENSORS]) {
-    const dnnl_dim_t m = row->dims[0], k = row->dims[1], n = row->dims[2];
-    const dnnl_format_tag_t tag = strcmp(row->weights, "ab") == 0   ? dnnl_ab
-                                  : strcmp(row->weights, "ba") == 0 ? dnnl_ba
-                                                                    : dnnl_format_tag_any;
-    dnnl_memory_desc_t plain = describe(2, (dnnl_dim_t[]){k, n}, row->dtype, dnnl_ab);
-    dnnl_memory_desc_t weights = describe(2, (dnnl_dim_t[]){k, n}, row->dtype, tag);
-    descs[RACE_SRC] = describe(2, (dnnl_dim_t[]){m, k}, row->dtype, dnnl_ab);
-    descs[RACE_DST] = describe(2, (dnnl_dim_t[]){m, n}, row->dtype, dnnl_ab);
-
+// With one post-op, or none for dnnl_alg_kind_undef.
+static dnnl_primitive_attr_t create_attributes(dnnl_alg_kind_t eltwise, float alpha) {
     dnnl_post_ops_t post_ops;
     dnnl_primitive_attr_t attr;
     MUST(dnnl_post_ops_create(&post_ops));
     MUST(dnnl_primitive_attr_create(&attr));
-    if (row->fused) {
-        descs[RACE_BIAS] = describe(2, (dnnl_dim_t[]){1, n}, BRZ_F32, dnnl_ab);
-        MUST(dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_gelu_erf, 0, 0));
-    }
+    if (eltwise) MUST(dnnl_post_ops_append_eltwise(post_ops, eltwise, alpha, 0));
     MUST(dnnl_primitive_attr_set_post_ops(attr, post_ops));
-
-    dnnl_primitive_desc_t desc;
-    MUST(dnnl_matmul_primitive_desc_create(&desc, p->engine, descs[RACE_SRC], weights,
-                                           descs[RACE_BIAS], descs[RACE_DST], attr));
-    MUST(dnnl_primitive_create(&p->primitive, desc));
-    MUST(dnnl_memory_desc_clone(&descs[RACE_WEIGHTS],
-                                dnnl_primitive_desc_query_md(desc, dnnl_query_weights_md, 0)));
-    p->pack = create_reorder(p, plain, descs[RACE_WEIGHTS]);
-    p->plain_weights = memory_for(p, plain);
-
-    dnnl_primitive_desc_destroy(desc);
-    dnnl_primitive_attr_destroy(attr);
     dnnl_post_ops_destroy(post_ops);
-    dnnl_memory_desc_destroy(weights);
-    dnnl_memory_desc_destroy(plain);
+    return attr;
+}
+
+static dnnl_primitive_desc_t describe_matmul(peer *p, const race_row *row,
+                                             dnnl_memory_desc_t descs[RACE_TENSORS]) {
+    const dnnl_dim_t m = row->dims[0], k = row->dims[1], n = row->dims[2];
+    const dnnl_format_tag_t tag = strcmp(row->weights, "ab") == 0   ? dnnl_ab
+                                  : strcmp(row->weights, "ba") == 0 ? dnnl_ba
+                                                                    : dnnl_format_tag_any;
+    descs[RACE_SRC] = describe(2, (dnnl_dim_t[]){m, k}, row->dtype, dnnl_ab);
+    descs[RACE_WEIGHTS] = describe(2, (dnnl_dim_t[]){k, n}, row->dtype, tag);
+    descs[RACE_DST] = describe(2, (dnnl_dim_t[]){m, n}, row->dtype, dnnl_ab);
+    if (row->fused) descs[RACE_BIAS] = describe(2, (dnnl_dim_t[]){1, n}, BRZ_F32, dnnl_ab);
+
+    dnnl_primitive_attr_t attr =
+        create_attributes(row->fused ? dnnl_eltwise_gelu_erf : dnnl_alg_kind_undef, 0);
+    dnnl_primitive_desc_t desc;
+    MUST(dnnl_matmul_primitive_desc_create(&desc, p->engine, descs[RACE_SRC], descs[RACE_WEIGHTS],
+                                           descs[RACE_BIAS], descs[RACE_DST], attr));
+    create_reorder(p, desc, describe(2, (dnnl_dim_t[]){k, n}, row->dtype, dnnl_ab),
+                   &descs[RACE_WEIGHTS]);
+    dnnl_primitive_attr_destroy(attr);
+    return desc;
 }
 
 // The tensor has no blocks. If its layout is open, it follows `model`.
@@ -105,19 +109,58 @@ static void describe_all(dnnl_memory_desc_t descs[RACE_TENSORS], const brz_tenso
 
 static dnnl_primitive_desc_t describe_group_norm(const peer *p, const brz_channel_norm_desc *d,
                                                  dnnl_memory_desc_t descs[RACE_TENSORS]) {
-    dnnl_post_ops_t post_ops;
-    dnnl_primitive_attr_t attr;
+    dnnl_primitive_attr_t attr = create_attributes(dnnl_eltwise_swish, 1);
     dnnl_primitive_desc_t desc;
     describe_all(descs, d->src, d->scale, d->shift, d->dst);
-    MUST(dnnl_post_ops_create(&post_ops));
-    MUST(dnnl_post_ops_append_eltwise(post_ops, dnnl_eltwise_swish, 1, 0));
-    MUST(dnnl_primitive_attr_create(&attr));
-    MUST(dnnl_primitive_attr_set_post_ops(attr, post_ops));
     MUST(dnnl_group_normalization_forward_primitive_desc_create(
         &desc, p->engine, dnnl_forward_inference, descs[RACE_SRC], descs[RACE_DST], d->groups,
         d->epsilon, dnnl_use_scale | dnnl_use_shift, attr));
     dnnl_primitive_attr_destroy(attr);
-    dnnl_post_ops_destroy(post_ops);
+    return desc;
+}
+
+// The images have a layout, and the post-op, if there is one, is relu.
+static dnnl_primitive_desc_t describe_convolution(peer *p, const brz_convolution_desc *d,
+                                                  dnnl_memory_desc_t descs[RACE_TENSORS]) {
+    const brz_tensor *filter = d->weights ? d->weights : d->diff_weights;
+    const brz_tensor *input = d->src ? d->src : d->diff_src,
+                     *output = d->dst ? d->dst : d->diff_dst;
+    const int rank = (int)filter->rank;
+    dnnl_memory_desc_t src = describe_like(input, input), dst = describe_like(output, input);
+    dnnl_memory_desc_t weights = describe(rank, filter->dims, filter->dtype, dnnl_format_tag_any);
+    descs[RACE_SRC] = d->diff_src ? dst : src;
+    descs[RACE_WEIGHTS] = d->diff_weights ? dst : weights;
+    descs[RACE_BIAS] = d->bias ? describe(1, d->bias->dims, d->bias->dtype, dnnl_a) : NULL;
+    descs[RACE_DST] = d->diff_src ? src : d->diff_weights ? weights : dst;
+
+    dnnl_dims_t strides = {0}, gaps = {0}, before = {0}, after = {0};
+    for (int i = 0; i < BRZ_MAX_SPATIAL; i++) {
+        strides[i] = d->window.strides[i], gaps[i] = d->window.dilations[i] - 1;
+        before[i] = d->window.pad_before[i], after[i] = d->window.pad_after[i];
+    }
+    dnnl_primitive_attr_t attr =
+        create_attributes(d->post_ops.count ? dnnl_eltwise_relu : dnnl_alg_kind_undef, 0);
+    dnnl_primitive_desc_t forward, desc;
+    MUST(dnnl_convolution_forward_primitive_desc_create(
+        &forward, p->engine, d->dst ? dnnl_forward_inference : dnnl_forward_training,
+        dnnl_convolution_direct, src, weights, descs[RACE_BIAS], dst, strides, gaps, before, after,
+        attr));
+    if (d->diff_src)
+        MUST(dnnl_convolution_backward_data_primitive_desc_create(
+            &desc, p->engine, dnnl_convolution_direct, src, weights, dst, strides, gaps, before,
+            after, forward, NULL));
+    else if (d->diff_weights)
+        MUST(dnnl_convolution_backward_weights_primitive_desc_create(
+            &desc, p->engine, dnnl_convolution_direct, src, weights, NULL, dst, strides, gaps,
+            before, after, forward, NULL));
+    else
+        MUST(dnnl_primitive_desc_clone(&desc, forward));
+    static const dnnl_format_tag_t row_major[] = {
+        [3] = dnnl_abc, dnnl_abcd, dnnl_abcde, dnnl_abcdef};
+    create_reorder(p, desc, describe(rank, filter->dims, filter->dtype, row_major[rank]),
+                   &descs[p->row->packed]);
+    dnnl_primitive_desc_destroy(forward);
+    dnnl_primitive_attr_destroy(attr);
     return desc;
 }
 
@@ -164,14 +207,13 @@ peer *peer_create(const race_row *row) {
     MUST(p ? dnnl_engine_create(&p->engine, dnnl_cpu, 0) : dnnl_out_of_memory);
     MUST(dnnl_stream_create(&p->stream, p->engine, dnnl_stream_default_flags));
     dnnl_memory_desc_t descs[RACE_TENSORS] = {0};
-    if (row->kind == BRZ_KIND_MATMUL) {
-        create_matmul(p, row, descs);
-    } else {
-        dnnl_primitive_desc_t desc = describe_memory_bound(p, row, descs);
-        MUST(dnnl_primitive_create(&p->primitive, desc));
-        dnnl_primitive_desc_destroy(desc);
-        p->is_norm = descs[RACE_WEIGHTS] != NULL;
-    }
+    p->row = row;
+    dnnl_primitive_desc_t desc = row->kind == BRZ_KIND_MATMUL ? describe_matmul(p, row, descs)
+                                 : row->kind == BRZ_KIND_CONVOLUTION
+                                     ? describe_convolution(p, row->desc, descs)
+                                     : describe_memory_bound(p, row, descs);
+    MUST(dnnl_primitive_create(&p->primitive, desc));
+    dnnl_primitive_desc_destroy(desc);
     for (int t = 0; t < RACE_TENSORS; t++) {
         if (!descs[t]) continue;
         p->memories[t] = memory_for(p, descs[t]);
@@ -180,30 +222,36 @@ peer *peer_create(const race_row *row) {
     return p;
 }
 
-size_t peer_weights_bytes(const peer *p) {
+size_t peer_packed_bytes(const peer *p) {
     const_dnnl_memory_desc_t desc;
-    MUST(dnnl_memory_get_memory_desc(p->memories[RACE_WEIGHTS], &desc));
+    MUST(dnnl_memory_get_memory_desc(p->memories[p->row->packed], &desc));
     return dnnl_memory_desc_get_size(desc);
 }
 
-void peer_pack_weights(const peer *p, void *plain, void *packed) {
-    const dnnl_exec_arg_t args[] = {{DNNL_ARG_FROM, p->plain_weights},
-                                    {DNNL_ARG_TO, p->memories[RACE_WEIGHTS]}};
-    MUST(dnnl_memory_set_data_handle(args[0].memory, plain));
-    MUST(dnnl_memory_set_data_handle(args[1].memory, packed));
-    MUST(dnnl_primitive_execute(p->pack, p->stream, BRZ_COUNT(args), args));
+void peer_reorder(const peer *p, void *from, void *to) {
+    const bool is_result = p->row->packed == RACE_DST;
+    dnnl_memory_t packed = p->memories[p->row->packed];
+    const dnnl_exec_arg_t args[] = {{DNNL_ARG_FROM, is_result ? packed : p->plain},
+                                    {DNNL_ARG_TO, is_result ? p->plain : packed}};
+    MUST(dnnl_memory_set_data_handle(args[0].memory, from));
+    MUST(dnnl_memory_set_data_handle(args[1].memory, to));
+    MUST(dnnl_primitive_execute(p->reorder, p->stream, BRZ_COUNT(args), args));
     MUST(dnnl_stream_wait(p->stream));
 }
 
 void peer_run(const peer *p, void *const tensors[RACE_TENSORS]) {
-    const int names[] = {DNNL_ARG_SRC, p->is_norm ? DNNL_ARG_SCALE : DNNL_ARG_WEIGHTS,
-                         p->is_norm ? DNNL_ARG_SHIFT : DNNL_ARG_BIAS, DNNL_ARG_DST};
+    static const int names[] = {
+        [BRZ_SRC] = DNNL_ARG_SRC,           [BRZ_WEIGHTS] = DNNL_ARG_WEIGHTS,
+        [BRZ_BIAS] = DNNL_ARG_BIAS,         [BRZ_DST] = DNNL_ARG_DST,
+        [BRZ_SCALE] = DNNL_ARG_SCALE,       [BRZ_SHIFT] = DNNL_ARG_SHIFT,
+        [BRZ_DIFF_SRC] = DNNL_ARG_DIFF_SRC, [BRZ_DIFF_WEIGHTS] = DNNL_ARG_DIFF_WEIGHTS,
+        [BRZ_DIFF_DST] = DNNL_ARG_DIFF_DST};
     dnnl_exec_arg_t args[RACE_TENSORS];
     int count = 0;
     for (int t = 0; t < RACE_TENSORS; t++) {
         if (!p->memories[t]) continue;
         MUST(dnnl_memory_set_data_handle(p->memories[t], tensors[t]));
-        args[count++] = (dnnl_exec_arg_t){names[t], p->memories[t]};
+        args[count++] = (dnnl_exec_arg_t){names[p->row->slots[t]], p->memories[t]};
     }
     MUST(dnnl_primitive_execute(p->primitive, p->stream, count, args));
     MUST(dnnl_stream_wait(p->stream));
@@ -211,8 +259,8 @@ void peer_run(const peer *p, void *const tensors[RACE_TENSORS]) {
 
 void peer_destroy(peer *p) {
     for (int t = 0; t < RACE_TENSORS; t++) dnnl_memory_destroy(p->memories[t]);
-    dnnl_memory_destroy(p->plain_weights);
-    dnnl_primitive_destroy(p->pack);
+    dnnl_memory_destroy(p->plain);
+    dnnl_primitive_destroy(p->reorder);
     dnnl_primitive_destroy(p->primitive);
     dnnl_stream_destroy(p->stream);
     dnnl_engine_destroy(p->engine);

@@ -15,12 +15,35 @@
 #include "text_form.h"
 
 enum { BRAZEN, PEER, SIDES, MAX_SETS = 256, MIN_ROUNDS = 15, MAX_ROUNDS = 2001 };
-static const double seconds_per_row = 2;
+static double seconds_per_row = 2;
 
 static const char usage[] =
-    "usage: cpu_race [--dt=f32|bf16] [--wtag=any|ab|ba] [--plain] [--memory] [MxK:KxN]...\n"
-    "With no shape it runs the standard rows. --plain leaves out the bias and gelu_erf.\n"
-    "--memory runs only the memory-bound rows, which are f32.\n";
+    "usage: cpu_race [--seconds=S] [--dt=f32|bf16] [--wtag=any|ab|ba] [--plain] [ROW]...\n"
+    "With no row it runs the standard ones. A ROW is one of:\n"
+    "  MxK:KxN           a matmul. --plain leaves out its bias and gelu_erf\n"
+    "  --memory, --conv  the standard memory-bound rows, or convolutions\n"
+    "  '--conv ...'      a convolution in the text form, with --stag and at most a relu\n";
+
+#define FORWARD "--conv --dir=FWD_I --stag=axb --dtag=axb --bia-dt=f32 --attr-post-ops=relu "
+#define DATA "--conv --dir=BWD_D --stag=axb --dtag=axb "
+#define WEIGHTS "--conv --dir=BWD_W --stag=axb --dtag=axb "
+static const char *const convolution_rows[] = {
+    FORWARD "mb8ic3ih224oc64oh112kh7sh2ph3",
+    FORWARD "mb8ic64ih56oc64kh3ph1",
+    FORWARD "mb8ic64ih56oc256kh1",
+    FORWARD "mb8ic128ih28oc128kh3ph1",
+    FORWARD "mb8ic128ih28oc512kh1",
+    FORWARD "mb8ic256ih14oc256kh3ph1",
+    FORWARD "mb8ic256ih14oc1024kh1",
+    FORWARD "mb8ic512ih7oc512kh3ph1",
+    FORWARD "g144mb8ic144ih56oc144kh3ph1",
+    DATA "mb8ic128ih28oc128kh3ph1",
+    DATA "mb8ic256ih14oc1024kh1",
+    DATA "g144mb8ic144ih56oc144kh3ph1",
+    WEIGHTS "mb8ic128ih28oc128kh3ph1",
+    WEIGHTS "mb8ic256ih14oc1024kh1",
+    WEIGHTS "g144mb8ic144ih56oc144kh3ph1",
+};
 
 static const char *const memory_rows[] = {
     "--softmax 1024x4096",
@@ -38,7 +61,7 @@ typedef struct race {
     brz_stream *stream;
     brz_primitive *primitive;
     peer *peer;
-    bool is_matmul;
+    const race_row *row;
     int set_count;
     void *sets[MAX_SETS][SIDES][RACE_TENSORS];
 } race;
@@ -86,19 +109,13 @@ static void *allocate_random(const race *r, const brz_tensor *tensor, float limi
     return memory;
 }
 
-static brz_slot slot_of(const race *r, int tensor) {
-    static const brz_slot slots[2][RACE_TENSORS] = {{BRZ_SRC, BRZ_SCALE, BRZ_SHIFT, BRZ_DST},
-                                                    {BRZ_SRC, BRZ_WEIGHTS, BRZ_BIAS, BRZ_DST}};
-    return slots[r->is_matmul][tensor];
-}
-
 static void create_primitive(race *r, const race_row *row, brz_tensor t[RACE_TENSORS]) {
     const int64_t *d = row->dims;
-    if (row->kind != BRZ_KIND_MATMUL) {
+    if (!row->weights) {
         must(brz_create_many(r->device, 1, &row->desc, &r->primitive));
         for (int i = 0; i < RACE_TENSORS; i++) {
             t[i].size = sizeof t[i];
-            if (brz_primitive_tensor(r->primitive, slot_of(r, i), &t[i])) t[i].size = 0;
+            if (brz_primitive_tensor(r->primitive, row->slots[i], &t[i])) t[i].size = 0;
         }
         return;
     }
@@ -117,32 +134,45 @@ static void create_primitive(race *r, const race_row *row, brz_tensor t[RACE_TEN
     must(brz_primitive_tensor(r->primitive, BRZ_WEIGHTS, &t[RACE_WEIGHTS]));
 }
 
-// The same random matrix, in each side's layout.
-static void fill_weights(race *r, const brz_tensor *packed) {
-    const brz_tensor *plain = BRZ_TENSOR(packed->dtype, packed->dims[0], packed->dims[1]);
-    void *values = allocate_random(r, plain, 3 / sqrtf((float)packed->dims[0]));
-    brz_primitive *pack;
-    must(brz_reorder_create(r->device, BRZ_REORDER(.src = plain, .dst = packed), &pack));
-    must(brz_run(pack, r->stream,
-                 BRZ_ARGS({BRZ_SRC, values}, {BRZ_DST, r->sets[0][BRAZEN][RACE_WEIGHTS]})));
-    peer_pack_weights(r->peer, values, r->sets[0][PEER][RACE_WEIGHTS]);
-    brz_primitive_destroy(pack);
+static brz_tensor row_major(brz_tensor tensor) {
+    tensor.layout = BRZ_DENSE;
+    tensor.block_count = 0;
+    memset(tensor.strides, 0, sizeof tensor.strides);
+    return tensor;
+}
+
+static void reorder(const race *r, const brz_tensor *src, void *from, const brz_tensor *dst,
+                    void *to) {
+    brz_primitive *primitive;
+    must(brz_reorder_create(r->device, BRZ_REORDER(.src = src, .dst = dst), &primitive));
+    must(brz_run(primitive, r->stream, BRZ_ARGS({BRZ_SRC, from}, {BRZ_DST, to})));
+    brz_primitive_destroy(primitive);
+}
+
+// The same random weights, in each side's layout.
+static void fill_weights(race *r, const brz_tensor *packed, float limit) {
+    const brz_tensor plain = row_major(*packed);
+    void *values = allocate_random(r, &plain, limit);
+    reorder(r, &plain, values, packed, r->sets[0][BRAZEN][RACE_WEIGHTS]);
+    peer_reorder(r->peer, values, r->sets[0][PEER][RACE_WEIGHTS]);
     brz_free(r->device, values);
 }
 
 static void create_sets(race *r, const brz_tensor tensors[RACE_TENSORS]) {
     size_t bytes[SIDES][RACE_TENSORS];
     int64_t total = 0;
+    // Small factors keep a long sum, and its rounding error, near those of other results.
+    const float limit = r->row->packed < RACE_TENSORS ? 1.0f / 16 : 1;
     for (int t = 0; t < RACE_TENSORS; t++) {
         bytes[BRAZEN][t] = bytes[PEER][t] = bytes_of(&tensors[t]);
         total += (int64_t)bytes[BRAZEN][t];
-        const bool is_packed = t == RACE_WEIGHTS && r->is_matmul;
-        if (is_packed) bytes[PEER][t] = peer_weights_bytes(r->peer);
-        r->sets[0][BRAZEN][t] = allocate_random(r, &tensors[t], 1);
+        const bool is_packed = t == r->row->packed;
+        if (is_packed) bytes[PEER][t] = peer_packed_bytes(r->peer);
+        r->sets[0][BRAZEN][t] = allocate_random(r, &tensors[t], t == RACE_WEIGHTS ? limit : 1);
         r->sets[0][PEER][t] =
             allocate(r, bytes[PEER][t], is_packed || t == RACE_DST ? NULL : r->sets[0][BRAZEN][t]);
     }
-    if (r->is_matmul) fill_weights(r, &tensors[RACE_WEIGHTS]);
+    if (r->row->packed == RACE_WEIGHTS) fill_weights(r, &tensors[RACE_WEIGHTS], limit);
 
     const int64_t *caches = r->device->hw.cache_bytes;
     r->set_count = (int)brz_lesser(MAX_SETS, 2 + 2 * brz_greater(caches[1], caches[2]) / total);
@@ -157,7 +187,7 @@ static double time_one_run(const race *r, int side, int round) {
     brz_arg args[RACE_TENSORS];
     uint32_t count = 0;
     for (int t = 0; t < RACE_TENSORS; t++)
-        if (tensors[t]) args[count++] = (brz_arg){slot_of(r, t), tensors[t]};
+        if (tensors[t]) args[count++] = (brz_arg){r->row->slots[t], tensors[t]};
 
     const double start = now();
     if (side == PEER)
@@ -167,8 +197,7 @@ static double time_one_run(const race *r, int side, int round) {
     return now() - start;
 }
 
-static void compare_results(const race *r, const brz_tensor *dst) {
-    const char *ours = r->sets[0][BRAZEN][RACE_DST], *theirs = r->sets[0][PEER][RACE_DST];
+static void compare(const brz_tensor *dst, const char *ours, const char *theirs) {
     const size_t bytes = bytes_of(dst), size = (size_t)brz_dtype_bytes(dst->dtype);
     const float tolerance = dst->dtype == BRZ_BF16 ? 1e-2f : 1e-4f;
     for (size_t at = 0; at < bytes; at += size) {
@@ -179,29 +208,47 @@ static void compare_results(const race *r, const brz_tensor *dst) {
     }
 }
 
+static void compare_results(const race *r, const brz_tensor *dst) {
+    void *ours = r->sets[0][BRAZEN][RACE_DST], *theirs = r->sets[0][PEER][RACE_DST];
+    if (r->row->packed != RACE_DST) {
+        compare(dst, ours, theirs);
+        return;
+    }
+    const brz_tensor plain = row_major(*dst);
+    void *copies[SIDES] = {allocate(r, bytes_of(&plain), NULL),
+                           allocate(r, bytes_of(&plain), NULL)};
+    reorder(r, dst, ours, &plain, copies[BRAZEN]);
+    peer_reorder(r->peer, theirs, copies[PEER]);
+    compare(&plain, copies[BRAZEN], copies[PEER]);
+    for (int side = 0; side < SIDES; side++) brz_free(r->device, copies[side]);
+}
+
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void print_row(const race_row *row, const char *impl, const double median[SIDES]) {
+static void print_row(const race_row *row, const char *impl, const double median[SIDES],
+                      const double least[SIDES]) {
     const long long a = row->dims[0], b = row->dims[1], c = row->dims[2];
-    const char *dtype = brz_dtype_name(row->dtype);
     if (row->text)
-        printf("{\"group\": \"cpu memory-bound\", \"problem\": \"%s\"", row->text);
+        printf("{\"group\": \"cpu %s\", \"problem\": \"%s\"",
+               row->kind == BRZ_KIND_CONVOLUTION ? "convolution" : "memory-bound", row->text);
     else
         printf("{\"group\": \"cpu matmul\", \"problem\": \"--matmul --dt=%s --wtag=%s "
                "%s%lldx%lld:%lldx%lld\"",
-               dtype, row->weights, row->fused ? "--bia-dt=f32 --attr-post-ops=gelu_erf " : "", a,
-               b, b, c);
+               brz_dtype_name(row->dtype), row->weights,
+               row->fused ? "--bia-dt=f32 --attr-post-ops=gelu_erf " : "", a, b, b, c);
     char name[32];
     peer_name(name, sizeof name);
-    printf(", \"impl\": \"%s\", \"peer\": \"%s\", \"peer_us\": %.2f, \"brazen_us\": %.2f}\n", impl,
+    printf(", \"impl\": \"%s\", \"peer\": \"%s\", \"peer_us\": %.2f, \"brazen_us\": %.2f", impl,
            name, 1e6 * median[PEER], 1e6 * median[BRAZEN]);
+    printf(", \"peer_least_us\": %.2f, \"brazen_least_us\": %.2f}\n", 1e6 * least[PEER],
+           1e6 * least[BRAZEN]);
     fflush(stdout);
 }
 
 static void run_row(const race_row *row) {
-    race r = {.peer = peer_create(row), .is_matmul = row->kind == BRZ_KIND_MATMUL};
+    race r = {.peer = peer_create(row), .row = row};
     brz_tensor tensors[RACE_TENSORS] = {0};
     must(brz_device_open("cpu", &r.device));
     must(brz_stream_create(r.device, &r.stream));
@@ -224,25 +271,39 @@ static void run_row(const race_row *row) {
         for (int set = 0; set < r.set_count; set++)
             for (int t = 0; t < RACE_TENSORS; t++) brz_free(r.device, r.sets[set][side][t]);
     }
-    print_row(row, brz_primitive_impl(r.primitive), median);
+    print_row(row, brz_primitive_impl(r.primitive), median,
+              (double[]){times[BRAZEN][0], times[PEER][0]});
     peer_destroy(r.peer);
     brz_primitive_destroy(r.primitive);
     brz_stream_destroy(r.stream);
     brz_device_close(r.device);
 }
 
-static int run_memory_rows(void) {
-    for (int i = 0; i < BRZ_COUNT(memory_rows); i++) {
-        problem *p = race_describe(memory_rows[i]);
-        must(p ? BRZ_OK : BRZ_UNSUPPORTED);
-        const void *desc = race_descriptor(p);
-        run_row(&(race_row){.kind = ((const uint32_t *)desc)[1],
-                            .dtype = BRZ_F32,
-                            .text = memory_rows[i],
-                            .desc = desc});
-        free(p);
+static void run_text(const char *text) {
+    problem *p = race_describe(text);
+    must(p ? BRZ_OK : BRZ_UNSUPPORTED);
+    const void *desc = race_descriptor(p);
+    race_row row = {.kind = ((const uint32_t *)desc)[1],
+                    .slots = {BRZ_SRC, BRZ_SCALE, BRZ_SHIFT, BRZ_DST},
+                    .packed = RACE_TENSORS,
+                    .text = text,
+                    .desc = desc};
+    if (row.kind == BRZ_KIND_CONVOLUTION) {
+        const brz_convolution_desc *d = desc;
+        row.slots[RACE_SRC] = d->diff_src ? BRZ_DIFF_DST : BRZ_SRC;
+        row.slots[RACE_WEIGHTS] = d->diff_weights ? BRZ_DIFF_DST : BRZ_WEIGHTS;
+        row.slots[RACE_BIAS] = BRZ_BIAS;
+        row.slots[RACE_DST] = d->diff_src       ? BRZ_DIFF_SRC
+                              : d->diff_weights ? BRZ_DIFF_WEIGHTS
+                                                : BRZ_DST;
+        row.packed = d->diff_weights ? RACE_DST : RACE_WEIGHTS;
     }
-    return EXIT_SUCCESS;
+    run_row(&row);
+    free(p);
+}
+
+static void run_texts(const char *const *texts, int count) {
+    for (int i = 0; i < count; i++) run_text(texts[i]);
 }
 
 static bool parse_shape(const char *text, int64_t dims[3]) {
@@ -260,6 +321,8 @@ static bool parse_shape(const char *text, int64_t dims[3]) {
 static bool parse_option(const char *text, race_row *row) {
     if (!strcmp(text, "--plain"))
         row->fused = false;
+    else if (!strncmp(text, "--seconds=", strlen("--seconds=")))
+        return (seconds_per_row = strtod(strchr(text, '=') + 1, NULL)) > 0;
     else if (!strcmp(text, "--dt=f32") || !strcmp(text, "--dt=bf16"))
         row->dtype = strstr(text, "bf16") ? BRZ_BF16 : BRZ_F32;
     else if (!strcmp(text, "--wtag=any") || !strcmp(text, "--wtag=ab") ||
@@ -270,22 +333,37 @@ static bool parse_option(const char *text, race_row *row) {
     return true;
 }
 
+static bool run_argument(const char *text, race_row *matmul) {
+    if (!strcmp(text, "--memory"))
+        run_texts(memory_rows, BRZ_COUNT(memory_rows));
+    else if (!strcmp(text, "--conv"))
+        run_texts(convolution_rows, BRZ_COUNT(convolution_rows));
+    else if (!strncmp(text, "--conv ", strlen("--conv ")))
+        run_text(text);
+    else if (parse_shape(text, matmul->dims))
+        run_row(matmul);
+    else
+        return false;
+    return true;
+}
+
 int main(int argc, char **argv) {
     static const char *const standard[] = {"1024x1024:1024x1024", "384x1024:1024x4096",
-                                           "1x4096:4096x4096"};
-    race_row row = {.kind = BRZ_KIND_MATMUL, .dtype = BRZ_F32, .weights = "any", .fused = true};
+                                           "1x4096:4096x4096", "--conv", "--memory"};
+    race_row matmul = {.kind = BRZ_KIND_MATMUL,
+                       .dtype = BRZ_F32,
+                       .slots = {BRZ_SRC, BRZ_WEIGHTS, BRZ_BIAS, BRZ_DST},
+                       .packed = RACE_WEIGHTS,
+                       .weights = "any",
+                       .fused = true};
+    bool has_run = false;
     for (int i = 1; i < argc; i++) {
-        if (!strcmp(argv[i], "--memory")) return run_memory_rows();
-        if (parse_shape(argv[i], row.dims)) {
-            run_row(&row);
-        } else if (!parse_option(argv[i], &row)) {
-            fprintf(stderr, "cpu_race: \"%s\" is neither an option nor a shape\n%s", argv[i],
-                    usage);
-            return 2;
-        }
+        if (parse_option(argv[i], &matmul)) continue;
+        has_run = run_argument(argv[i], &matmul);
+        if (has_run) continue;
+        fprintf(stderr, "cpu_race: \"%s\" is neither an option nor a row\n%s", argv[i], usage);
+        return 2;
     }
-    if (row.dims[0]) return EXIT_SUCCESS;
-    for (int i = 0; i < BRZ_COUNT(standard); i++)
-        if (parse_shape(standard[i], row.dims)) run_row(&row);
-    return run_memory_rows();
+    for (int i = 0; !has_run && i < BRZ_COUNT(standard); i++) run_argument(standard[i], &matmul);
+    return EXIT_SUCCESS;
 }

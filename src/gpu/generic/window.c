@@ -169,36 +169,10 @@ typedef struct job {
     bool is_unrolled;
 } job;
 
-static int64_t floor_div(int64_t a, int64_t b) { return (a - (a < 0 ? b - 1 : 0)) / b; }
-
-// The constants of one axis, for a tile of `cells` that is read in pieces.
-static void define_axis(brz_recipe *recipe, char letter, const brz_window_problem *p,
-                        const brz_window_axis *axis, int cells, int piece) {
-    const brz_window_axis stencil = stencil_of(p, axis), *a = &stencil;
-    const int64_t extent = brz_window_extent(a);
-    const int64_t first = spreads(p) ? -floor_div(extent - 1 - a->pad, a->stride) : -a->pad;
-    const int64_t last = spreads(p) ? (cells - 1 + a->pad) / a->stride
-                                    : (cells - 1) * a->stride - a->pad + extent - 1;
-    const int64_t start = floor_div(first, piece) * piece;
-    static const char *const names[] = {"KERNEL", "STRIDE", "DILATION", "PAD", "FIRST", "SPAN"};
-    const int64_t values[] = {a->kernel, a->stride, a->dilation,
-                              a->pad,    start,     brz_round_up(last + 1 - start, piece)};
-    for (int i = 0; i < BRZ_COUNT(names); i++) {
-        char name[16];
-        snprintf(name, sizeof name, "%s_%c", names[i], letter);
-        brz_define(recipe, name, values[i]);
-    }
-}
-
 static void pass_axis(brz_recipe *recipe, char letter, const brz_window_problem *p,
                       const brz_window_axis *a) {
-    static const char *const names[] = {"input", "output", "kernel", "stride", "dilation", "pad"};
-    const int64_t values[] = {a->input, a->output, a->kernel, a->stride, a->dilation, a->pad};
+    brz_pass_window_axis(recipe, letter, a);
     char name[16];
-    for (int i = 0; i < BRZ_COUNT(names); i++) {
-        snprintf(name, sizeof name, "%s_%c", names[i], letter);
-        brz_pass_size(recipe, name, values[i]);
-    }
     snprintf(name, sizeof name, "divisor_%c", letter);
     const bool resamples = brz_window_resamples(p);
     brz_pass_divisor(recipe, name, resamples ? 2 * written_size(p, a) : a->stride);
@@ -245,8 +219,10 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
                !brz_window_resamples(p) &&
                    (p->backward || (brz_window_meets_padding(p) && !repeats)));
     brz_define(recipe, "SPREADS", spreads(p));
-    define_axis(recipe, 'H', p, height_of(p), t->rows, 1);
-    define_axis(recipe, 'W', p, width_of(p), t->columns, t->channels_last ? 1 : t->piece);
+    const brz_window_axis height = stencil_of(p, height_of(p)), width = stencil_of(p, width_of(p));
+    brz_define_stencil(recipe, 'H', &height, spreads(p), t->rows, 1);
+    brz_define_stencil(recipe, 'W', &width, spreads(p), t->columns,
+                       t->channels_last ? 1 : t->piece);
 }
 
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {

@@ -72,6 +72,35 @@ void brz_window_take_tile(brz_window_tiling *t, const brz_config *config) {
     t->sharers = config->splits;
 }
 
+static int64_t floor_div(int64_t a, int64_t b) { return (a - (a < 0 ? b - 1 : 0)) / b; }
+
+void brz_define_stencil(brz_recipe *recipe, char letter, const brz_window_axis *a, bool spreads,
+                        int cells, int piece) {
+    const int64_t extent = brz_window_extent(a);
+    const int64_t first = spreads ? -floor_div(extent - 1 - a->pad, a->stride) : -a->pad;
+    const int64_t last =
+        spreads ? (cells - 1 + a->pad) / a->stride : (cells - 1) * a->stride - a->pad + extent - 1;
+    const int64_t start = floor_div(first, piece) * piece;
+    static const char *const names[] = {"KERNEL", "STRIDE", "DILATION", "PAD", "FIRST", "SPAN"};
+    const int64_t values[] = {a->kernel, a->stride, a->dilation,
+                              a->pad,    start,     brz_round_up(last + 1 - start, piece)};
+    for (int i = 0; i < BRZ_COUNT(names); i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%s_%c", names[i], letter);
+        brz_define(recipe, name, values[i]);
+    }
+}
+
+void brz_pass_window_axis(brz_recipe *recipe, char letter, const brz_window_axis *a) {
+    static const char *const names[] = {"input", "output", "kernel", "stride", "dilation", "pad"};
+    const int64_t values[] = {a->input, a->output, a->kernel, a->stride, a->dilation, a->pad};
+    char name[16];
+    for (int i = 0; i < BRZ_COUNT(names); i++) {
+        snprintf(name, sizeof name, "%s_%c", names[i], letter);
+        brz_pass_size(recipe, name, values[i]);
+    }
+}
+
 // With 2^shift >= value, n / value is n ceil(2^(31 + shift) / value) >> (31 + shift) for any n
 // under 2^31. The factor has its top bit set, and travels as a negative number.
 void brz_pass_divisor(brz_recipe *recipe, const char *name, int64_t value) {
@@ -105,7 +134,7 @@ static int64_t count_tiles(const brz_window_tiling *t, int64_t counts[LEVELS]) {
         counts[INNER_CHANNELS] = brz_ceil_div(dst->blocks[dst->block_count - 1].size, t->channels);
     counts[OUTER_CHANNELS] = brz_ceil_div(channels, counts[INNER_CHANNELS]);
     counts[LAYERS] = dims[BRZ_DEPTH];
-    counts[ROWS] = brz_ceil_div(dims[BRZ_HEIGHT], t->rows);
+    counts[ROWS] = t->strips ? t->strips : brz_ceil_div(dims[BRZ_HEIGHT], t->rows);
     counts[COLUMNS] = brz_ceil_div(dims[BRZ_WIDTH], t->columns);
     int64_t tiles = dims[BRZ_BATCH];
     for (int level = 0; level < LEVELS; level++) tiles *= counts[level];
@@ -162,6 +191,19 @@ static void describe_views(brz_plan *plan, brz_recipe *recipe, const brz_window_
     brz_injector_emit(plan, recipe, &chain, &injection);
 }
 
+void brz_window_describe(brz_plan *plan, brz_recipe *recipe, const brz_window_tiling *tiling) {
+    recipe->files[0] = &brz_source_window_tiling_cl;
+    recipe->tuned = true;
+    describe_tiles(recipe, tiling);
+    describe_views(plan, recipe, tiling);
+}
+
+int brz_window_threads(const brz_hw *hw) {
+    int threads = MAX_THREADS;
+    while (threads > hw->max_group_size) threads /= 2;
+    return threads;
+}
+
 typedef struct launch {
     const brz_window_tiling *tiling;
     brz_generic_describe_fn describe;
@@ -170,17 +212,13 @@ typedef struct launch {
 
 static void describe_launch(brz_plan *plan, brz_recipe *recipe, const void *context) {
     const launch *l = context;
-    recipe->files[0] = &brz_source_window_tiling_cl;
-    recipe->tuned = true;
-    describe_tiles(recipe, l->tiling);
-    describe_views(plan, recipe, l->tiling);
+    brz_window_describe(plan, recipe, l->tiling);
     l->describe(plan, recipe, l->context);
 }
 
 brz_status brz_window_launch(brz_plan *plan, const brz_window_tiling *tiling,
                              brz_generic_describe_fn describe, const void *context) {
-    int threads = MAX_THREADS;
-    while (threads > plan->device->hw.max_group_size) threads /= 2;
+    const int threads = brz_window_threads(&plan->device->hw);
     int64_t counts[LEVELS];
     const int64_t groups = brz_ceil_div(count_tiles(tiling, counts), threads / tiling->sharers);
     return brz_generic_launch(plan, groups, threads, describe_launch,

@@ -239,19 +239,27 @@ void peer_reorder(const peer *p, void *from, void *to) {
     MUST(dnnl_stream_wait(p->stream));
 }
 
+static int argument_for(brz_slot slot) {
+    switch (slot) {
+    case BRZ_SRC: return DNNL_ARG_SRC;
+    case BRZ_WEIGHTS: return DNNL_ARG_WEIGHTS;
+    case BRZ_BIAS: return DNNL_ARG_BIAS;
+    case BRZ_SCALE: return DNNL_ARG_SCALE;
+    case BRZ_SHIFT: return DNNL_ARG_SHIFT;
+    case BRZ_DIFF(BRZ_SRC): return DNNL_ARG_DIFF_SRC;
+    case BRZ_DIFF(BRZ_WEIGHTS): return DNNL_ARG_DIFF_WEIGHTS;
+    case BRZ_DIFF(BRZ_DST): return DNNL_ARG_DIFF_DST;
+    default: return DNNL_ARG_DST;
+    }
+}
+
 void peer_run(const peer *p, void *const tensors[RACE_TENSORS]) {
-    static const int names[] = {
-        [BRZ_SRC] = DNNL_ARG_SRC,           [BRZ_WEIGHTS] = DNNL_ARG_WEIGHTS,
-        [BRZ_BIAS] = DNNL_ARG_BIAS,         [BRZ_DST] = DNNL_ARG_DST,
-        [BRZ_SCALE] = DNNL_ARG_SCALE,       [BRZ_SHIFT] = DNNL_ARG_SHIFT,
-        [BRZ_DIFF_SRC] = DNNL_ARG_DIFF_SRC, [BRZ_DIFF_WEIGHTS] = DNNL_ARG_DIFF_WEIGHTS,
-        [BRZ_DIFF_DST] = DNNL_ARG_DIFF_DST};
     dnnl_exec_arg_t args[RACE_TENSORS];
     int count = 0;
     for (int t = 0; t < RACE_TENSORS; t++) {
         if (!p->memories[t]) continue;
         MUST(dnnl_memory_set_data_handle(p->memories[t], tensors[t]));
-        args[count++] = (dnnl_exec_arg_t){names[p->row->slots[t]], p->memories[t]};
+        args[count++] = (dnnl_exec_arg_t){argument_for(p->row->slots[t]), p->memories[t]};
     }
     MUST(dnnl_primitive_execute(p->primitive, p->stream, count, args));
     MUST(dnnl_stream_wait(p->stream));

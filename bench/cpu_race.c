@@ -290,11 +290,11 @@ static void run_text(const char *text) {
                     .desc = desc};
     if (row.kind == BRZ_KIND_CONVOLUTION) {
         const brz_convolution_desc *d = desc;
-        row.slots[RACE_SRC] = d->diff_src ? BRZ_DIFF_DST : BRZ_SRC;
-        row.slots[RACE_WEIGHTS] = d->diff_weights ? BRZ_DIFF_DST : BRZ_WEIGHTS;
+        row.slots[RACE_SRC] = d->diff_src ? BRZ_DIFF(BRZ_DST) : BRZ_SRC;
+        row.slots[RACE_WEIGHTS] = d->diff_weights ? BRZ_DIFF(BRZ_DST) : BRZ_WEIGHTS;
         row.slots[RACE_BIAS] = BRZ_BIAS;
-        row.slots[RACE_DST] = d->diff_src       ? BRZ_DIFF_SRC
-                              : d->diff_weights ? BRZ_DIFF_WEIGHTS
+        row.slots[RACE_DST] = d->diff_src       ? BRZ_DIFF(BRZ_SRC)
+                              : d->diff_weights ? BRZ_DIFF(BRZ_WEIGHTS)
                                                 : BRZ_DST;
         row.packed = d->diff_weights ? RACE_DST : RACE_WEIGHTS;
     }

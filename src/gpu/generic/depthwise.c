@@ -13,6 +13,7 @@ enum {
     MAX_STRIDE = 4,
     MAX_WEIGHTS = 100,    // in a thread's registers
     SPARE_REGISTERS = 28, // for addresses and the chain
+    MAX_WORDS_AHEAD = 32,
     MAX_REGISTERS = 216,
     REGISTER_FILE = 512, // of a unit, for each thread of a work-group
 };
@@ -107,8 +108,9 @@ static void offer_slide(const brz_hw *hw, brz_depthwise *d, int channels, int co
         brz_ceil_div(read, brz_lesser(piece, 32 / brz_dtype_bits(t->src->dtype))) +
         d->is_gradient * tile * brz_dtype_bytes(d->problem.output.dtype) / 4;
     const int64_t weights = channels * height->kernel * width->kernel;
-    const int ahead = words <= 16 && height->stride == 1 ? 2 : d->spreads && words <= 16 ? 2 : 1;
-    const int64_t registers = weights + live_rows * tile + ahead * words + SPARE_REGISTERS;
+    const int ahead = words <= MAX_WORDS_AHEAD / 2 ? 2 : 1;
+    const int64_t registers =
+        weights + live_rows * tile + (2 * ahead - 1) * words + SPARE_REGISTERS;
     if (weights > MAX_WEIGHTS || registers > MAX_REGISTERS ||
         (d->is_gradient && weights * brz_window_threads(hw) * 2 > hw->shared_bytes) ||
         !brz_window_can_unroll(hw, t->chain, (int)(ahead * done_rows * tile)))
@@ -157,7 +159,6 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
          channels /= 2)
         for (int columns = grain; columns <= (t->channels_last ? 4 : 8); columns *= 2)
             offer_slide(hw, &d, channels, columns, choices);
-    choices->count = (int)brz_lesser(choices->count, 3);
 
     brz_config gather = {.variant = GATHER, .tile_k = widest, .tile_n = 1, .cost = INFINITY};
     gather.tile_m = d.is_gradient ? 1 : t->channels_last ? 4 : 8;

@@ -11,6 +11,7 @@
 #define READ_ROWS (SPREADS ? 1 : STRIDE_H)
 #define DONE_ROWS (SPREADS ? STRIDE_H : 1)
 #define LIVE_ROWS (!SPREADS ? LEAD + 1 : EXTENT_H > STRIDE_H ? EXTENT_H : STRIDE_H)
+#define KEPT ((LIVE_ROWS - DONE_ROWS) * TILE) // sums that a step leaves to the next
 #define TAPS (KERNEL_H * KERNEL_W)
 
 // Pieces wait for their step unconverted, and are zero outside the images.
@@ -77,41 +78,47 @@ BRZ_FN void meet(float x, int c, int j, int column, float *live, float *weights)
         }
 }
 
+BRZ_FN void take_in(const arrival *now, float *live, float *weights) {
+    if (GRADIENT)
+        FOR (i, TILE, 1) live[LEAD * TILE + i] = value_of(DST_TYPE, now->dst[i / BATCH], i % BATCH);
+    EACH_PIECE
+    FOR (i, PIECE, 1)
+        meet(value_of(SRC_TYPE, now->src[THIS_PIECE], i), c + i % PIECE_C, j,
+             FIRST_W + column + i % PIECE_W, live, weights);
+}
+
+BRZ_FN void store_done(const brz_args *args, place at, float *live) {
+    FOR (row, DONE_ROWS, 1) {
+        place done = at;
+        done.h = at.h * DONE_ROWS + args->first_done + row;
+        if (!SPREADS || is_below(done.h, row_count(args)))
+            store_tile(args, done, live + row * TILE, live);
+    }
+}
+
 BRZ_FN void walk(const brz_args *args, place corner, const float *bias, float *weights) {
     const brz_index first = corner.h * args->strip_steps;
     const brz_index end = lesser(first + args->strip_steps, args->steps);
     float live[LIVE_ROWS * TILE];
-    FOR (i, LIVE_ROWS * TILE, 1) live[i] = bias[CHANNELS_LAST ? i % TILE_C : 0];
-    arrival arrivals[AHEAD];
+    FOR (i, LIVE_ROWS * TILE, 1) live[i] = bias[i % TILE_C];
+    arrival now[AHEAD], next[AHEAD];
     place at = corner;
     at.h = first - LEAD;
-    FOR (a, AHEAD, 1) fetch(args, moved(at, 0, a, 0), end, arrivals + a);
+    FOR (a, AHEAD, 1) fetch(args, moved(at, 0, a, 0), end, next + a);
 
     BRZ_ROLLED
-    while (at.h < end)
+    while (at.h < end) {
+        // NVIDIA's code waits for all of a loop's loads at once, so they all start at its top.
+        FOR (a, AHEAD, 1) now[a] = next[a];
+        FOR (a, AHEAD, 1) fetch(args, moved(at, 0, AHEAD + a, 0), end, next + a);
         FOR (a, AHEAD, 1) {
-            if (GRADIENT)
-                FOR (i, TILE, 1)
-                    live[LEAD * TILE + i] =
-                        value_of(DST_TYPE, arrivals[a].dst[i / BATCH], i % BATCH);
-            EACH_PIECE
-            FOR (i, PIECE, 1)
-                meet(value_of(SRC_TYPE, arrivals[a].src[THIS_PIECE], i), c + i % PIECE_C, j,
-                     FIRST_W + column + i % PIECE_W, live, weights);
-            fetch(args, moved(at, 0, AHEAD, 0), end, arrivals + a);
-
-            FOR (row, GRADIENT ? 0 : DONE_ROWS, 1) {
-                place done = at;
-                done.h = at.h * DONE_ROWS + args->first_done + row;
-                if (at.h >= first && at.h < end && (!SPREADS || is_below(done.h, row_count(args))))
-                    store_tile(args, done, live + row * TILE, live);
-            }
-            FOR (i, LIVE_ROWS * TILE, 1)
-                live[i] = i < (LIVE_ROWS - DONE_ROWS) * TILE
-                              ? live[(i + DONE_ROWS * TILE) % (LIVE_ROWS * TILE)]
-                              : bias[CHANNELS_LAST ? i % TILE_C : 0];
+            take_in(now + a, live, weights);
+            if (!GRADIENT && at.h >= first && at.h < end) store_done(args, at, live);
+            FOR (i, KEPT, 1) live[i] = live[i + DONE_ROWS * TILE];
+            FOR (i, DONE_ROWS * TILE, 1) live[KEPT + i] = bias[i % TILE_C];
             at.h++;
         }
+    }
 }
 
 BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) depthwise_slide(BRZ_PARAMETERS) {

@@ -6,6 +6,7 @@
 #include "plan/channel_norm.h"
 #include "plan/convolution.h"
 #include "plan/implicit.h"
+#include "plan/rnn.h"
 #include "plan/window.h"
 
 // clang-format off
@@ -23,8 +24,11 @@ const brz_impl *const brz_gpu_implicits[] = {
 };
 // clang-format on
 
-const brz_impl *const brz_gpu_convolutions[] = {&brz_generic_depthwise, &brz_convolution_by_products, NULL};
+const brz_impl *const brz_gpu_convolutions[] = {&brz_generic_depthwise,
+                                                &brz_convolution_by_products, NULL};
 const brz_impl *const brz_gpu_attentions[] = {&brz_generic_attention, NULL};
+const brz_impl *const brz_gpu_rnns[] = {&brz_rnn_by_steps, NULL};
+const brz_impl *const brz_gpu_rnn_updates[] = {&brz_generic_rnn_update, NULL};
 const brz_impl *const brz_gpu_maps[] = {&brz_generic_map, NULL};
 const brz_impl *const brz_gpu_rows[] = {&brz_generic_row, NULL};
 const brz_impl *const brz_gpu_reductions[] = {&brz_generic_reduce, NULL};

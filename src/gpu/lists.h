@@ -7,6 +7,8 @@ extern const brz_impl *const brz_gpu_contractions[];
 extern const brz_impl *const brz_gpu_implicits[];
 extern const brz_impl *const brz_gpu_convolutions[];
 extern const brz_impl *const brz_gpu_attentions[];
+extern const brz_impl *const brz_gpu_rnns[];
+extern const brz_impl *const brz_gpu_rnn_updates[];
 extern const brz_impl *const brz_gpu_maps[];
 extern const brz_impl *const brz_gpu_rows[];
 extern const brz_impl *const brz_gpu_reductions[];

@@ -67,8 +67,9 @@ struct brz_operation {
     brz_algorithm algorithm;
     float alpha, beta;
     brz_math math;
-    bool takes_dynamic; // the kind accepts BRZ_DYNAMIC
-    bool reads_nibbles; // it lowers to plain maps, which read 4-bit elements where they lie
+    bool takes_dynamic;     // the kind accepts BRZ_DYNAMIC
+    bool reads_nibbles;     // it lowers to plain maps, which read 4-bit elements where they lie
+    bool prints_own_scales; // its text form has no --attr-scales
     _Alignas(8) unsigned char settings[256]; // a struct of the kind's own; it starts as zeros
     int step_count, operand_count;
     brz_post_step steps[BRZ_MAX_POST_OPS + 2]; // the caller's, then those that quantise dst

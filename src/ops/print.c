@@ -129,6 +129,6 @@ void brz_print_post_ops(brz_text *text, const brz_operation *op) {
 
 void brz_operation_print(const brz_operation *op, const brz_operation *declared, brz_text *text) {
     brz_text_printf(text, "--%s --reset", op->kind->name);
-    brz_quantisation_print(op, text);
+    if (!op->prints_own_scales) brz_quantisation_print(op, text);
     op->kind->print(op, declared, text);
 }

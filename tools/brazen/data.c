@@ -149,12 +149,14 @@ void fill_operand(const problem *p, const operand *o, data_kind kind, uint64_t s
         if (element_count(&o->actual) == 1) f.draw = draw_scalar;
         break;
     case ROLE_CONDITION: f.draw = draw_condition; break;
+    case ROLE_SIDE_OUTPUT:
     case ROLE_RANGE:
+        if (is_output(o) && o->low == o->high) return;
+        f.keeps_padding = is_output(o);
         f.draw = draw_uniform;
         f.middle = (o->low + o->high) / 2;
         f.scale = (o->high - o->low) / 2;
         break;
-    case ROLE_SIDE_OUTPUT: return;
     case ROLE_OUTPUT:
         if (o->slot != BRZ_DST || !problem_reads_dst(p)) return;
         f.dtype = old_dst_type(p);

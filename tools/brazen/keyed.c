@@ -20,6 +20,7 @@ static keyed_extra find_key(const char *key, const char *letters, const keyed_ex
                             keyed_problem *problem) {
     for (; extras && extras->key; extras++)
         if (strcmp(key, extras->key) == 0) return *extras;
+    if (!problem) return (keyed_extra){0};
     if (strcmp(key, "mb") == 0) return (keyed_extra){key, &problem->batch, NULL};
     if (strcmp(key, "ic") == 0) return (keyed_extra){key, &problem->channels, NULL};
     if (strlen(key) != 2 || !strchr(letters, key[0]) || !strchr(AXIS_LETTERS, key[1]))
@@ -55,6 +56,17 @@ static brz_status read_pairs(const char *text, const char *letters, const keyed_
 
 static brz_status missing(const char *key, const char *text) {
     return brz_fail(BRZ_INVALID, "expected the key %s in '%s'", key, text);
+}
+
+static brz_status check_required(const keyed_extra *extras, const char *text) {
+    for (; extras && extras->key; extras++)
+        if (extras->count && *extras->count < 0) return missing(extras->key, text);
+    return BRZ_OK;
+}
+
+brz_status parse_keys(const char *text, const keyed_extra *keys) {
+    BRZ_TRY(read_pairs(text, "", keys, NULL));
+    return check_required(keys, text);
 }
 
 static brz_status derive_window(keyed_axis *a, char name, bool transposed, const char *text) {
@@ -97,8 +109,7 @@ brz_status parse_keyed(const char *text, const char *letters, const keyed_extra 
     BRZ_TRY(read_pairs(text, letters, extras, problem));
     if (batch) problem->batch = batch;
     if (problem->channels == ABSENT) return missing("ic", text);
-    for (; extras && extras->key; extras++)
-        if (extras->count && *extras->count < 0) return missing(extras->key, text);
+    BRZ_TRY(check_required(extras, text));
 
     keyed_axis *axes = problem->axes;
     bool has[3];

@@ -29,6 +29,9 @@ typedef struct keyed_problem {
 brz_status parse_keyed(const char *text, const char *letters, const keyed_extra *extras,
                        int64_t batch, keyed_problem *problem);
 
+// For a problem that has only these keys.
+brz_status parse_keys(const char *text, const keyed_extra *keys);
+
 // The batch, the channels, and the axes' inputs or outputs.
 dim_list keyed_input_dims(const keyed_problem *problem);
 dim_list keyed_output_dims(const keyed_problem *problem);

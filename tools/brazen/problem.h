@@ -21,7 +21,7 @@ typedef enum role {
     ROLE_CONDITION,   // zero or not
     ROLE_RANGE,       // uniform from the operand's `low` to `high`
     ROLE_OUTPUT,      // dst, or a post-op's
-    ROLE_SIDE_OUTPUT, // any other, with dims of its own
+    ROLE_SIDE_OUTPUT, // any other, with dims of its own; if it has a range, it starts in it
 } role;
 
 typedef struct operand {

@@ -90,6 +90,11 @@ static void open_gaps(const dim_list *dims, tensor_spec *spec) {
     for (int d = 1; d >= 0; d--) strides[d] = strides[d + 1] * dims->at[d + 1];
 }
 
+// The library chooses it if it chooses the other weights'.
+static layout_tag tag_of_projection(const rnn_settings *s) {
+    return s->weights.layout == BRZ_ANY ? s->weights : ROW_MAJOR;
+}
+
 static void choose_usual_specs(network *n) {
     const rnn_settings *s = n->settings;
     for (int i = 0; i < BRZ_RNN_MEMBERS; i++)
@@ -102,7 +107,7 @@ static void choose_usual_specs(network *n) {
                      : m->slot == BRZ_DST        ? s->dst
                      : m->role != BRZ_RNN_MATRIX ? ROW_MAJOR
                      : dims.rank == 5            ? s->weights
-                                                 : (layout_tag){.layout = BRZ_ANY};
+                                                 : tag_of_projection(s);
         if (!s->is_dense && (m->role == BRZ_RNN_INPUT || m->role == BRZ_RNN_OUTPUT))
             open_gaps(&dims, value);
         if (s->pass != RNN_BACKWARD || !value->dtype) continue;

@@ -127,7 +127,7 @@ static ref_range main_value(const ref_problem *problem, const int64_t *index) {
 
 // The workspace's contents are the library's own affair.
 static ref_range side_value(const ref_problem *problem, brz_slot slot, const int64_t *index) {
-    if (slot == BRZ_WORKSPACE) return (ref_range){0, -INFINITY, INFINITY, true};
+    if (slot == BRZ_WORKSPACE) return ball_anything(0);
     const ref_argument *output = ref_argument_in(problem, slot);
     const ball x = result_at(problem, output, index);
     if (!output->scales) return ball_range(x);

@@ -70,8 +70,12 @@ static inline ball ball_tanh_slope(ball y) {
     return slope;
 }
 
+static inline ref_range ball_anything(double exact) {
+    return (ref_range){.exact = exact, .low = -INFINITY, .high = INFINITY, .may_be_nan = true};
+}
+
 static inline ref_range ball_range(ball x) {
     if (isnan(x.exact)) return ref_exactly(NAN);
-    if (!isfinite(x.radius)) return (ref_range){x.exact, -INFINITY, INFINITY, true};
-    return (ref_range){x.exact, x.middle - x.radius, x.middle + x.radius, false};
+    if (!isfinite(x.radius)) return ball_anything(x.exact);
+    return (ref_range){.exact = x.exact, .low = x.middle - x.radius, .high = x.middle + x.radius};
 }

@@ -43,6 +43,7 @@ static const formula formulas[] = {
     {BRZ_HARDSWISH, 1.0f / 6, 0.5f, .is_steep = true},
     {BRZ_GELU_ERF, .dst = BRZ_F16}, {BRZ_GELU_ERF, .dst = BRZ_BF16},
     {BRZ_GELU_TANH, .dst = BRZ_F16}, {BRZ_GELU_TANH, .dst = BRZ_BF16},
+    {BRZ_SWISH, 1, .dst = BRZ_F16}, {BRZ_SWISH, -1.702f, .dst = BRZ_BF16},
 };
 
 // Those that round. `check` covers the rest, which are exact, at their corners.

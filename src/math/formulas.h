@@ -263,3 +263,14 @@ REAL_FN real brz_op_select(real x, real y, real condition) {
 REAL_FN real brz_op_sum(real x, real old, float scale, float zero_point) {
     return real_fma(real_of(scale), old - zero_point, x);
 }
+
+// ---- For 16-bit destinations, where a dialect has the instructions ------------------------------
+
+#ifdef BRZ_NATIVE_RECIPROCAL
+// Seven instructions on NVIDIA. The power may overflow, which closes the gate.
+BRZ_ELTWISE_FORMULA(swish_fast) {
+    return real_gated(x, real_rough_reciprocal(1.0f + real_exp2(x * (-1.44269504f * alpha))));
+}
+#else
+#define brz_op_swish_fast brz_op_swish
+#endif

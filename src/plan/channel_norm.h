@@ -64,7 +64,14 @@ extern const brz_impl brz_staged_norm;
 
 brz_status brz_plan_norm(brz_plan *plan, const brz_norm *problem);
 
-// Adds one field of gradient sums, over the splits and samples, into that of `channel_sums`.
-// `weights` are over [sample, channel], and may be NULL.
-brz_status brz_plan_channel_sum(brz_plan *plan, const brz_norm *problem,
-                                const brz_partials *partials, int field, const brz_view *weights);
+// Adds both fields of a gradient's partial sums over the splits and the samples.
+typedef struct brz_channel_sums {
+    int64_t samples, channels;
+    brz_partials partials;
+    brz_view weights; // of the second field's terms, over [sample, channel]; may be absent
+    brz_view sums[2]; // either may be absent
+} brz_channel_sums;
+
+extern const brz_impl brz_generic_channel_sums, brz_channel_sums_by_reductions;
+
+brz_status brz_plan_channel_sums(brz_plan *plan, const brz_channel_sums *problem);

@@ -80,12 +80,13 @@ static brz_status plan_backward(stages *s) {
     BRZ_TRY(brz_plan_norm_coefficients(s->plan, c));
     BRZ_TRY(is_fixed ? plan_fixed_gradient(s) : plan_affine(s));
 
-    const brz_view weights = coefficient(s, BRZ_INVERSE_DEVIATION);
-    if (sums[0].dtype && !c->diff_shift.dtype)
-        BRZ_TRY(brz_plan_channel_sum(s->plan, s->norm, &c->partials, 0, NULL));
-    if (sums[1].dtype && !c->diff_scale.dtype)
-        BRZ_TRY(brz_plan_channel_sum(s->plan, s->norm, &c->partials, 1, &weights));
-    return BRZ_OK;
+    brz_channel_sums rest = {.samples = c->samples,
+                             .channels = c->groups * c->group_size,
+                             .partials = c->partials,
+                             .weights = coefficient(s, BRZ_INVERSE_DEVIATION)};
+    if (!c->diff_shift.dtype) rest.sums[0] = sums[0];
+    if (!c->diff_scale.dtype) rest.sums[1] = sums[1];
+    return brz_plan_channel_sums(s->plan, &rest);
 }
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,

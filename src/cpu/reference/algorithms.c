@@ -8,6 +8,8 @@
 static const double FUNCTION_ULPS = 8, FUNCTION_FLOOR = 1e-36, F64_FLOOR = 1e-300;
 static const double GELU_ARGUMENT_ULPS = 2, GELU_ERF_FLOOR = 1e-10;
 static const double COARSE_GELU_ERROR = 5e-5; // or half a unit in f16's last place
+// Three roundings of an exponent of up to 88, and a gate that closes under 2^-126.
+static const double COARSE_SWISH_ULPS = 512, COARSE_SWISH_FLOOR = 1e-30;
 
 static double logistic(double x) { return 1 / (1 + exp(-x)); }
 
@@ -133,6 +135,12 @@ static ref_range gelu(brz_algorithm algorithm, ref_range x, bool coarse) {
     return with_function_error(ref_widened(y, has_floor ? GELU_ERF_FLOOR : 0));
 }
 
+static ref_range swish(ref_range x, double a, bool coarse) {
+    const ref_range y = gated(x, image_of(BRZ_LOGISTIC, scaled(x, a), 0, 0));
+    if (coarse) return ref_in_f32(ref_widened_units(y, COARSE_SWISH_ULPS, COARSE_SWISH_FLOOR));
+    return with_function_error(y);
+}
+
 static ref_range power(ref_range x, double a, double b) {
     ref_range y = image_of(BRZ_POW, x, a, b);
     if (x.low == -INFINITY && b != rint(b)) y.may_be_nan = true; // as sqrt has it, unlike pow
@@ -155,8 +163,7 @@ ref_range ref_eltwise(brz_algorithm algorithm, ref_range x, double alpha, double
     case BRZ_GELU_ERF:
     case BRZ_GELU_TANH: return gelu(algorithm, x, coarse);
     case BRZ_MISH: return with_function_error(gated(x, image_of(BRZ_MISH, x, 0, 0)));
-    case BRZ_SWISH:
-        return with_function_error(gated(x, image_of(BRZ_LOGISTIC, scaled(x, alpha), 0, 0)));
+    case BRZ_SWISH: return swish(x, alpha, coarse);
     case BRZ_SOFT_RELU:
         return with_function_error(image_of(BRZ_SOFT_RELU, scaled(x, alpha), alpha, 0));
     default: return with_function_error(image_of(algorithm, x, alpha, beta));

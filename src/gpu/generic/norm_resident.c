@@ -201,10 +201,11 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     }
     BRZ_TRY(
         brz_generic_launch(plan, j.sweep.tiles * config->cluster, j.sweep.threads, describe, &j));
-    for (int field = 0; field < BRZ_COUNT(j.norm->channel_sums); field++)
-        if (sums[field].dtype)
-            BRZ_TRY(brz_plan_channel_sum(plan, j.norm, &j.partials, field, NULL));
-    return BRZ_OK;
+    const brz_norm_coefficients *c = &j.norm->coefficients;
+    return brz_plan_channel_sums(plan, &(brz_channel_sums){.samples = c->samples,
+                                                           .channels = c->groups * c->group_size,
+                                                           .partials = j.partials,
+                                                           .sums = {sums[0], sums[1]}});
 }
 
 const brz_impl brz_resident_norm = {"resident", choose, emit};

@@ -1,6 +1,7 @@
 // Plans the reduce kernel. It has one injector, which serves the term if that has steps.
 #include "plan/reduce.h"
 
+#include "gpu/generic/reduce_rows.h"
 #include "gpu/generic/sweep.h"
 #include "jit/access.h"
 
@@ -48,8 +49,16 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_reach(recipe, fields * sweep->splits * j->partials.results);
 }
 
+// A configuration with no waves is the kernel for short rows.
+static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
+                   brz_choices *choices) {
+    if (brz_has_short_rows(hw, problem)) brz_offer(choices, &(brz_config){.label = "short rows"});
+    brz_gpu_sweep_choose(hw, tuning, problem, choices);
+}
+
 static brz_status emit(brz_plan *plan, const void *reduce, const brz_config *config) {
     const brz_reduce *problem = reduce;
+    if (!config->variant) return brz_reduce_short_rows(plan, problem);
     const int tensors = problem->term.view_count + (problem->fold == BRZ_FOLD_GRADIENT);
     const bool is_light = tensors == 1 && problem->term.step_count <= 1;
     const bool is_heavy =
@@ -72,4 +81,4 @@ static brz_status emit(brz_plan *plan, const void *reduce, const brz_config *con
     return j.finishes ? BRZ_OK : brz_reduce_finish(plan, problem, &j.partials);
 }
 
-const brz_impl brz_generic_reduce = {"generic", brz_gpu_sweep_choose, emit};
+const brz_impl brz_generic_reduce = {"generic", choose, emit};

@@ -93,13 +93,13 @@ static void describe_tensors(brz_recipe *recipe, const job *j) {
 }
 
 static void describe_chain(brz_plan *plan, brz_recipe *recipe, const job *j) {
-    const int lanes = j->config->tile_n;
+    const int lanes = j->config->tile_n, values = j->config->tile_k; // which batches must divide
     const brz_site site = {.width = j->width,
                            .rows = j->across ? MAX_BATCH : 1,
                            .row_step = j->across ? lanes : 0,
                            .col_step = j->across ? 0 : lanes * j->width,
                            .min_batch = j->width,
-                           .max_batch = (int)brz_lesser(j->config->tile_k, MAX_BATCH),
+                           .max_batch = (int)brz_lesser(values & -values, MAX_BATCH),
                            .stores_dst = true};
     const brz_injection injection =
         brz_generic_injection(plan, &j->problem.chain, &site, SPARE_REGISTERS);

@@ -109,9 +109,11 @@ static void offer_held(const sizing *s, int values) {
     const int lanes = power_of_two_for(wanted, most);
     const int64_t needed = brz_ceil_div(runs, lanes) * s->width;
     const int least = s->across || brz_row_sums_columns(s->problem) ? USUAL_GROUP : SMALL_GROUP;
+    // With the columns' sums a value takes five registers, so it pays to round up less.
+    const bool is_tight = brz_row_sums_columns(s->problem) && s->width <= MIN_VALUES / 2;
     offer(s, BRZ_ROW_HELD, lanes, (int)brz_lesser(brz_greater(lanes, least), s->most_threads),
           needed < MIN_VALUES ? power_of_two_for(needed, MIN_VALUES)
-                              : (int)brz_round_up(needed, MIN_VALUES));
+                              : (int)brz_round_up(needed, is_tight ? MIN_VALUES / 2 : MIN_VALUES));
 }
 
 static void offer_cluster(const sizing *s, int lanes, int values) {

@@ -80,6 +80,13 @@ BRZ_FN float real_quotient(float x, float y) {
 
 BRZ_FN float real_reciprocal(float x) { return real_quotient(1.0f, x); }
 
+// One instruction. A result under 2^-126 is zero.
+#define BRZ_NATIVE_RECIPROCAL
+BRZ_FN float real_rough_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x));
+    return x;
+}
+
 BRZ_FN float real_sqrt(float x) {
     asm("sqrt.approx.f32 %0, %1;" : "=f"(x) : "f"(x));
     return x;

@@ -1,6 +1,7 @@
 // Convolution's descriptor, which deconvolution shares: validation and the text form.
 #include "ops/convolution.h"
 
+#include "ops/quantisation.h"
 #include "ops/spatial.h"
 
 #define FIRST_DESC_SIZE 216
@@ -72,6 +73,26 @@ static brz_status check_channels(const brz_operation *op, int dim, brz_role role
                                image);
 }
 
+// The weights' first dim is to be cut into the groups, as are those of their factors.
+static brz_status check_hidden_groups(const brz_operation *op) {
+    const brz_operand *weights = brz_weighted_operand(op, BRZ_ROLE_WEIGHTS);
+    const int64_t channels = weights->tensor.dims[0] / brz_convolution_settings_of(op)->groups;
+    for (int i = 0; i < op->operand_count; i++) {
+        const brz_operand *operand = &op->operands[i];
+        if ((operand->slot & ~BRZ_SCALES(BRZ_ZERO_POINTS(0))) != weights->slot ||
+            operand->tensor.rank != weights->tensor.rank)
+            continue;
+        const int64_t run = brz_tensor_block(&operand->tensor, 0) *
+                            (operand == weights ? 1 : brz_quantisation_group(op, i, 0));
+        if (channels % run)
+            return brz_fail(BRZ_UNSUPPORTED,
+                            "runs of %" PRId64 " channels in %s straddle the groups of %" PRId64
+                            "; give the weights a dim for their groups",
+                            run, operand->name, channels);
+    }
+    return BRZ_OK;
+}
+
 brz_status brz_convolution_check(const brz_operation *op) {
     const brz_convolution_settings *s = brz_convolution_settings_of(op);
     const brz_operand *weights = brz_weighted_operand(op, BRZ_ROLE_WEIGHTS);
@@ -81,12 +102,7 @@ brz_status brz_convolution_check(const brz_operation *op) {
                         weights->name, weights->tensor.dims[0], s->groups);
     BRZ_TRY(check_channels(op, s->has_groups_dim, BRZ_ROLE_DST, s->has_groups_dim ? s->groups : 1));
     BRZ_TRY(check_channels(op, s->has_groups_dim + 1, BRZ_ROLE_SRC, s->groups));
-    const int64_t block = brz_tensor_block(&weights->tensor, 0);
-    if (!s->has_groups_dim && s->groups > 1 && weights->tensor.dims[0] / s->groups % block)
-        return brz_fail(BRZ_UNSUPPORTED,
-                        "%s has blocks of %" PRId64
-                        " channels that straddle its groups; give the groups a dim",
-                        weights->name, block);
+    if (s->groups > 1 && !s->has_groups_dim) BRZ_TRY(check_hidden_groups(op));
     return brz_weighted_check(op);
 }
 

@@ -1,7 +1,7 @@
 // From a convolution or a deconvolution to the convolution family, and the layouts that suit it.
 #include "ops/convolution.h"
 #include "ops/lower.h"
-#include "ops/spatial.h"
+#include "ops/quantisation.h"
 #include "plan/convolution.h"
 #include "plan/reshape.h"
 
@@ -64,7 +64,8 @@ static bool choose_filter_layout(const brz_hw *hw, const brz_operation *op, brz_
     return true;
 }
 
-// Images are channels-last, the fastest everywhere, whatever the other one is.
+// Images are channels-last, the fastest everywhere. But a GPU's kernels for small groups need both
+// images in one order.
 void brz_convolution_choose_layouts(const brz_hw *hw, brz_operation *op) {
     brz_tensor *weights = &op->operands[brz_weighted_index(op, BRZ_ROLE_WEIGHTS)].tensor;
     brz_tensor *src = &op->operands[brz_weighted_index(op, BRZ_ROLE_SRC)].tensor;
@@ -72,29 +73,39 @@ void brz_convolution_choose_layouts(const brz_hw *hw, brz_operation *op) {
     int channels_last[BRZ_WINDOW_RANK] = {BRZ_BATCH};
     for (int i = 1; i < (int)src->rank; i++)
         channels_last[i] = i + 1 < (int)src->rank ? i + 1 : BRZ_CHANNEL;
+    const int64_t groups = brz_convolution_settings_of(op)->groups;
+    if (hw->dialect != BRZ_DIALECT_NONE &&
+        brz_has_small_groups(hw, groups, src->dims[BRZ_CHANNEL] / groups,
+                             dst->dims[BRZ_CHANNEL] / groups)) {
+        if (src->layout != BRZ_ANY) brz_layout_like(dst, src);
+        if (dst->layout != BRZ_ANY) brz_layout_like(src, dst);
+    }
     if (src->layout == BRZ_ANY) brz_tensor_pack(src, channels_last);
     if (dst->layout == BRZ_ANY) brz_tensor_pack(dst, channels_last);
     if (weights->layout == BRZ_ANY && !choose_filter_layout(hw, op, weights))
         brz_tensor_pack(weights, channels_last);
 }
 
-static brz_view image_view(const brz_operation *op, brz_role role) {
-    const int index = brz_weighted_index(op, role);
-    brz_space space = brz_lower_space(op, index);
-    brz_view view = brz_lower_view_on(op, index, NULL);
-    brz_window_extend(&(brz_axes){&space, 1, {&view}});
-    return view;
+// These give the factors too, if the tensor has any.
+static brz_view lower_image(const brz_operation *op, brz_role role, brz_factors *factors) {
+    const int index = brz_weighted_index(op, role), rank = (int)op->operands[index].tensor.rank;
+    int axes[BRZ_WINDOW_RANK] = {BRZ_BATCH, BRZ_CHANNEL};
+    for (int dim = 2; dim < rank; dim++) axes[dim] = BRZ_WINDOW_RANK - rank + dim;
+    if (role == BRZ_ROLE_SRC) *factors = brz_lower_factors(op, index, axes);
+    return brz_lower_view_on(op, index, axes);
 }
 
-static brz_view filter_view(const brz_operation *op) {
+static brz_view lower_filter(const brz_operation *op, brz_factors *factors) {
     const int index = brz_weighted_index(op, BRZ_ROLE_WEIGHTS);
     const brz_tensor *weights = &op->operands[index].tensor;
     int axes[BRZ_FILTER_RANK] = {0};
     for (int dim = 0; dim < (int)weights->rank; dim++) axes[dim] = filter_axis(op, dim);
     brz_view view = brz_lower_view_on(op, index, axes);
-    if (hides_groups(op))
-        brz_view_split(&view, axes[0], weights->dims[0] / brz_convolution_settings_of(op)->groups,
-                       BRZ_FILTER_GROUP);
+    *factors = brz_lower_factors(op, index, axes);
+    brz_view *const views[] = {&view, &factors->scales, &factors->zero_points};
+    const int64_t channels = weights->dims[0] / brz_convolution_settings_of(op)->groups;
+    for (int v = 0; v < BRZ_COUNT(views) && hides_groups(op); v++)
+        brz_view_split(views[v], axes[0], channels, BRZ_FILTER_GROUP);
     return view;
 }
 
@@ -117,11 +128,10 @@ static void lower_sizes(const brz_operation *op, brz_convolution *problem) {
 }
 
 brz_status brz_convolution_lower(const brz_operation *op, brz_plan *plan) {
-    brz_convolution problem = {.pass = pass_of(op),
-                               .input = image_view(op, input_role(op)),
-                               .filter = filter_view(op),
-                               .output = image_view(op, output_role(op)),
-                               .math = op->math};
+    brz_convolution problem = {.pass = pass_of(op), .math = op->math};
+    problem.input = lower_image(op, input_role(op), &problem.image_factors);
+    problem.output = lower_image(op, output_role(op), &problem.image_factors);
+    problem.filter = lower_filter(op, &problem.filter_factors);
     lower_sizes(op, &problem);
     if (problem.pass == BRZ_CONVOLUTION_BACKWARD_WEIGHTS) {
         const brz_space space = brz_convolution_filter_space(&problem);

@@ -1,6 +1,7 @@
 // Inner product, as a contraction. An image's channels and spatial dims are its features, and make
 // one axis in the order in which the weights hold them.
 #include "ops/lower.h"
+#include "ops/quantisation.h"
 #include "ops/spatial.h"
 #include "ops/weighted.h"
 #include "plan/contraction.h"
@@ -98,17 +99,31 @@ static bool flatten(brz_view *view, const brz_space *space, const int *order, in
     return brz_view_join(view, space, 2, joins);
 }
 
-// A tensor that is read, repacked if its features are not one axis.
-static brz_status lower_factor(const brz_operation *op, brz_plan *plan, brz_role role,
-                               const int *order, int first, int rest, brz_view *view) {
-    const int index = brz_weighted_index(op, role);
-    const brz_space space = brz_lower_space(op, index);
-    *view = brz_lower_view_on(op, index, NULL);
-    if (flatten(view, &space, order, first, rest) || !brz_space_count(&space)) return BRZ_OK;
+// Flattens a view that is read, through a copy if its features are not one axis.
+static brz_status make_flat(brz_plan *plan, brz_space space, const int *order, int first, int rest,
+                            brz_view *view) {
+    if (!brz_is_present(view) || flatten(view, &space, order, first, rest) ||
+        !brz_space_count(&space))
+        return BRZ_OK;
+    const bool broadcasts = !view->strides[0] && !brz_view_is_blocked(view, 0);
+    if (broadcasts) space.dims[0] = 1;
     BRZ_TRY(brz_plan_repack(plan, &space, order, view));
+    if (broadcasts) view->strides[0] = 0;
     flatten(view, &space, order, first, rest);
     plan->impl[0] = '\0'; // for the contraction to name
     return BRZ_OK;
+}
+
+static brz_status lower_operand(const brz_operation *op, brz_plan *plan, brz_role role,
+                                const int *order, int first, int rest, brz_view *view,
+                                brz_factors *factors) {
+    const int index = brz_weighted_index(op, role);
+    const brz_space space = brz_lower_space(op, index);
+    *view = brz_lower_view_on(op, index, NULL);
+    *factors = brz_lower_factors(op, index, (int[]){0, 1, 2, 3, 4});
+    BRZ_TRY(make_flat(plan, space, order, first, rest, &factors->scales));
+    BRZ_TRY(make_flat(plan, space, order, first, rest, &factors->zero_points));
+    return make_flat(plan, space, order, first, rest, view);
 }
 
 static int64_t count_features(const brz_operation *op) {
@@ -121,8 +136,8 @@ enum { M, N, K = BRZ_AXIS_K };
 
 static brz_status lower_forward(const brz_operation *op, brz_plan *plan, const int *order) {
     brz_contraction product = {.k = count_features(op), .math = op->math};
-    BRZ_TRY(lower_factor(op, plan, BRZ_ROLE_SRC, order, M, K, &product.a));
-    BRZ_TRY(lower_factor(op, plan, BRZ_ROLE_WEIGHTS, order, N, K, &product.b));
+    BRZ_TRY(lower_operand(op, plan, BRZ_ROLE_SRC, order, M, K, &product.a, &product.a_factors));
+    BRZ_TRY(lower_operand(op, plan, BRZ_ROLE_WEIGHTS, order, N, K, &product.b, &product.b_factors));
     brz_weighted_lower_chain(op, &product.chain);
     return brz_plan_contraction(plan, &product);
 }
@@ -135,10 +150,10 @@ static brz_status lower_backward(const brz_operation *op, brz_plan *plan, const 
     if (!brz_space_count(&space)) return BRZ_OK;
     brz_contraction product = {.k = brz_weighted_operand(op, BRZ_ROLE_DST)->tensor.dims[of_src],
                                .math = op->math};
-    BRZ_TRY(
-        lower_factor(op, plan, BRZ_ROLE_DST, order, of_src ? M : K, of_src ? K : M, &product.a));
-    BRZ_TRY(
-        lower_factor(op, plan, of_src ? BRZ_ROLE_WEIGHTS : BRZ_ROLE_SRC, order, K, N, &product.b));
+    BRZ_TRY(lower_operand(op, plan, BRZ_ROLE_DST, order, of_src ? M : K, of_src ? K : M, &product.a,
+                          &product.a_factors));
+    BRZ_TRY(lower_operand(op, plan, of_src ? BRZ_ROLE_WEIGHTS : BRZ_ROLE_SRC, order, K, N,
+                          &product.b, &product.b_factors));
 
     const brz_view result = brz_lower_view_on(op, 0, NULL);
     brz_view staged = result, flat = result;

@@ -3,6 +3,7 @@
 #include "ops/lower.h"
 #include "ops/print.h"
 #include "plan/reduce.h"
+#include "plan/reshape.h"
 #include "plan/window.h"
 
 static const struct {
@@ -27,8 +28,8 @@ static brz_status add_forward(brz_operation *op, const brz_weighted_desc *desc) 
             return brz_fail(BRZ_INVALID, "%s is given, but diff_dst is NULL",
                             roles[role].gradient_name);
     BRZ_TRY(add(op, desc, BRZ_ROLE_DST, false, BRZ_WRITTEN));
-    BRZ_TRY(add(op, desc, BRZ_ROLE_SRC, false, BRZ_READ));
-    BRZ_TRY(add(op, desc, BRZ_ROLE_WEIGHTS, false, BRZ_READ));
+    BRZ_TRY(add(op, desc, BRZ_ROLE_SRC, false, BRZ_QUANTISED));
+    BRZ_TRY(add(op, desc, BRZ_ROLE_WEIGHTS, false, BRZ_QUANTISED));
     return desc->tensors[BRZ_ROLE_BIAS] ? add(op, desc, BRZ_ROLE_BIAS, false, BRZ_READ) : BRZ_OK;
 }
 
@@ -95,9 +96,11 @@ brz_status brz_weighted_check(const brz_operation *op) {
     }
     for (const brz_operand *factor = op->operands + 1; factor <= op->operands + 2; factor++) {
         const brz_dtype dtype = factor->tensor.dtype;
-        if (dtype != BRZ_F32 && dtype != BRZ_F16 && dtype != BRZ_BF16 && dtype != BRZ_F64)
-            return brz_fail(BRZ_UNSUPPORTED, "%s is %s, which %s does not multiply", factor->name,
-                            brz_dtype_name(dtype), op->kind->name);
+        const bool is_backward = brz_weighted_result(op) != BRZ_ROLE_DST;
+        if (dtype == BRZ_S32 || dtype == BRZ_E8M0 || (is_backward && brz_dtype_is_integer(dtype)))
+            return brz_fail(BRZ_UNSUPPORTED, "%s is %s, which %s%s does not multiply", factor->name,
+                            brz_dtype_name(dtype), is_backward ? "a backward " : "",
+                            op->kind->name);
     }
     return BRZ_OK;
 }

@@ -1,6 +1,7 @@
 // A convolution in any direction. Most become implicit products (plan/implicit.h).
 #pragma once
 
+#include "plan/contraction.h"
 #include "plan/window.h"
 
 typedef enum brz_convolution_pass {
@@ -19,6 +20,8 @@ typedef struct brz_convolution {
     int64_t in_channels, out_channels;     // of one group
     brz_window_axis axes[BRZ_MAX_SPATIAL]; // those that the tensors lack come first, with size 1
     brz_view input, filter, output;        // the one that is written is chain.views[0] instead
+    brz_factors image_factors,
+        filter_factors; // of those that are read, unless the filter is written
     brz_math math;
     brz_chain chain;
 } brz_convolution;
@@ -27,9 +30,24 @@ brz_space brz_convolution_input_space(const brz_convolution *problem);
 brz_space brz_convolution_filter_space(const brz_convolution *problem);
 brz_space brz_convolution_output_space(const brz_convolution *problem);
 
-// Implementations see no empty dim.
+// Axes from the outermost in memory: an image's, and a filter's.
+extern const int brz_channels_last[BRZ_WINDOW_RANK], brz_filter_order[BRZ_FILTER_RANK];
+
+// Implementations see no empty dim and no factors. If both operands are integers, of which either
+// may be s32, the sums are exact as in brz_sums_integers.
 brz_status brz_plan_convolution(brz_plan *plan, brz_convolution *problem);
 
+// Parts of that. The first turns the scales that a sum's terms share into the chain's first steps.
+// The second replaces each operand that still has factors with a copy to which they are applied,
+// so that padding stands for a real zero.
+brz_status brz_convolution_hoist_scales(brz_plan *plan, brz_convolution *problem);
+brz_status brz_convolution_apply_factors(brz_plan *plan, brz_convolution *problem);
+// Gives the contraction of a forward pass whose image is already a matrix, factors and all.
+bool brz_convolution_as_contraction(const brz_convolution *problem, brz_contraction *product);
+
+// Whether groups of these channels are for the depthwise kernels.
+bool brz_has_small_groups(const brz_hw *hw, int64_t groups, int64_t in_channels,
+                          int64_t out_channels);
 // The layout that `pass` uses as it lies, for a tensor with a filter's six axes.
 void brz_convolution_filter_layout(const brz_hw *hw, brz_convolution_pass pass, brz_tensor *filter);
 

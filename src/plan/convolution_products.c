@@ -10,10 +10,6 @@
 enum { IMAGE_GROUP = BRZ_WINDOW_RANK }; // the axis that an image's groups are split onto
 enum { TAPS_D = BRZ_FILTER_TAPS, TAPS_H, TAPS_W };
 
-static const int CHANNELS_LAST[] = {BRZ_BATCH, BRZ_DEPTH, BRZ_HEIGHT, BRZ_WIDTH, BRZ_CHANNEL};
-static const int FILTER_ORDER[] = {BRZ_FILTER_GROUP, BRZ_FILTER_OUT, TAPS_D,
-                                   TAPS_H,           TAPS_W,         BRZ_FILTER_IN};
-
 // Where a tensor's axes lie in a product, whose axis 0 is the groups' if there are several. The
 // inner ones are an image's pixels, or a filter's taps and input channels.
 typedef struct placement {
@@ -91,7 +87,7 @@ static brz_status plan_factor(brz_plan *plan, const brz_convolution *p, brz_view
         return BRZ_OK;
     const brz_space output = brz_convolution_output_space(p);
     *view = p->output;
-    BRZ_TRY(sums_pixels(p) ? brz_plan_repack(plan, &output, CHANNELS_LAST, view)
+    BRZ_TRY(sums_pixels(p) ? brz_plan_repack(plan, &output, brz_channels_last, view)
                            : repack_filter(plan, p, view));
     place_factor(p, view);
     return BRZ_OK;
@@ -222,15 +218,17 @@ static brz_status emit(brz_plan *plan, const void *convolution, const brz_config
     if (in_phases) exchange_images(&p);
 
     const brz_space input = brz_convolution_input_space(&p);
-    if (p.input.block_count) BRZ_TRY(brz_plan_repack(plan, &input, CHANNELS_LAST, &p.input));
+    if (p.input.block_count) BRZ_TRY(brz_plan_repack(plan, &input, brz_channels_last, &p.input));
     if (in_phases && has_blocks_from(&p.filter, BRZ_FILTER_TAPS))
         BRZ_TRY(repack_filter(plan, &p, &p.filter));
     if (can_place_chain(&p)) return in_phases ? plan_phases(plan, &p, 0) : plan_product(plan, &p);
 
     brz_map finish = {.has_src = true};
     brz_chain_copy(&finish.chain, &given->chain);
-    finish.src = brz_plan_dense(plan, BRZ_F32, &finish.chain.space,
-                                sums_pixels(&p) ? FILTER_ORDER : CHANNELS_LAST);
+    const bool is_whole =
+        brz_dtype_is_integer(p.input.dtype) && brz_dtype_is_integer(p.filter.dtype);
+    finish.src = brz_plan_dense(plan, is_whole ? BRZ_S32 : BRZ_F32, &finish.chain.space,
+                                sums_pixels(&p) ? brz_filter_order : brz_channels_last);
     brz_chain_init(&p.chain, &finish.chain.space, &finish.src);
     BRZ_TRY(in_phases ? plan_phases(plan, &p, 0) : plan_product(plan, &p));
     return brz_plan_map(plan, &finish);

@@ -15,7 +15,8 @@ static bool is_pointwise(const brz_patches *patches) {
 static bool make_plain(brz_implicit *problem) {
     const brz_patches *patches = &problem->patches;
     brz_contraction *product = &problem->product;
-    if (!is_pointwise(patches)) return false;
+    if (!is_pointwise(patches) || product->a.dtype == BRZ_S32 || product->b.dtype == BRZ_S32)
+        return false;
     for (int v = 0; v < product->chain.view_count; v++)
         if (product->chain.views[v].folds.count) return false;
 

@@ -18,7 +18,7 @@ typedef struct brz_patches {
 // The product's axes are m and n, after one for the groups if there are several. The patches' view
 // gives only their place, type, alignment and the groups' stride. The other operand is plainly
 // strided, but for a CPU's filter, which may have blocks off K. The chain's views may be folded
-// along the patches' outer axis.
+// along the patches' outer axis. There are no factors, but an operand may be s32.
 typedef struct brz_implicit {
     // False: `a` is the patches, with pixels along m and taps along K.
     // True, for the weights' gradient: `b` is, with pixels along K and taps along n.

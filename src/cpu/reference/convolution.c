@@ -12,7 +12,8 @@ typedef struct side {
     const ref_argument *argument;
     int64_t dims[2], space[BRZ_MAX_SPATIAL], volume;
     int inner;      // which of the two dims is contiguous in `values`, after the other and space
-    double *values; // NULL for the side that is written
+    double *values; // less their zero points; NULL for the side that is written
+    bool scaled;    // the values have their scales, since those vary within a sum
 } side;
 
 typedef struct convolution {
@@ -46,9 +47,26 @@ static side side_of(const ref_argument *argument, bool has_groups_dim) {
 
 static int64_t count_of(const side *s) { return s->dims[0] * s->dims[1] * s->volume; }
 
+static double factor_at(const ref_argument *factors, const ref_argument *owner,
+                        const int64_t *index) {
+    int64_t group[BRZ_MAX_RANK] = {0};
+    for (uint32_t dim = 0; dim < factors->tensor->rank; dim++)
+        if (factors->tensor->dims[dim] > 1)
+            group[dim] = index[dim] / (owner->tensor->dims[dim] / factors->tensor->dims[dim]);
+    return ref_element(factors, group);
+}
+
+static double value_at(const side *s, const int64_t *index) {
+    const ref_argument *a = s->argument;
+    const double zero_point = a->zero_points ? factor_at(a->zero_points, a, index) : 0;
+    return (ref_element(a, index) - zero_point) * (s->scaled ? factor_at(a->scales, a, index) : 1);
+}
+
 static void copy_side(side *s, bool has_groups_dim) {
     const brz_tensor *tensor = s->argument->tensor;
     const int outer = !s->inner;
+    for (uint32_t dim = 1 + has_groups_dim; dim < tensor->rank && s->argument->scales; dim++)
+        s->scaled |= s->argument->scales->tensor->dims[dim] > 1;
     const int64_t length = s->dims[s->inner];
 #pragma omp parallel for if (count_of(s) > PARALLEL_ELEMENTS)
     for (int64_t line = 0; line < s->dims[outer] * s->volume; line++) {
@@ -58,7 +76,7 @@ static void copy_side(side *s, bool has_groups_dim) {
         for (int64_t k = 0; k < length; k++) {
             at[outer] = rest, at[s->inner] = k;
             if (has_groups_dim) index[0] = at[0] / tensor->dims[1], at[0] %= tensor->dims[1];
-            s->values[line * length + k] = ref_element(s->argument, index);
+            s->values[line * length + k] = value_at(s, index);
         }
     }
 }
@@ -145,12 +163,27 @@ static ref_terms weight_terms(const convolution *c, const int64_t *channels, con
 // The unit roundoff of the least exact arithmetic that the descriptor allows.
 static double roundoff(const ref_problem *problem) {
     const convolution *c = problem->state;
-    bool has_f32 = false;
-    for (const side *s = c->sides; s < c->sides + SIDES; s++)
-        has_f32 |= s->values && s->argument->tensor->dtype == BRZ_F32;
-    if (problem->exact_sums) return 0;
+    bool has_f32 = false, is_whole = true;
+    for (const side *s = c->sides; s < c->sides + SIDES; s++) {
+        if (!s->values) continue;
+        const ref_argument *zero_points = s->argument->zero_points;
+        has_f32 |= s->argument->tensor->dtype == BRZ_F32 || s->scaled || zero_points;
+        is_whole &= (problem->exact_sums || ref_is_integer(s->argument->tensor->dtype)) &&
+                    !s->scaled && (!zero_points || ref_is_integer(zero_points->tensor->dtype));
+    }
+    if (is_whole) return 0;
     if (!has_f32 || c->math == BRZ_MATH_STRICT) return 0x1p-24;
     return c->math == BRZ_MATH_TF32 || c->math == BRZ_MATH_F16 ? 0x1p-11 : 0x1p-8;
+}
+
+// Applies a scale that a sum's terms share: src's for an image, or the weights' for a channel.
+static ref_range scale_sum(ref_range sum, const side *s, int64_t first, bool has_groups_dim) {
+    const ref_argument *a = s->argument;
+    if (!a->scales || s->scaled || !count_of(s)) return sum;
+    int64_t index[BRZ_MAX_RANK] = {first};
+    if (has_groups_dim) index[0] /= a->tensor->dims[1], index[1] = first % a->tensor->dims[1];
+    const ref_range scale = ref_in_f32(ref_exactly(factor_at(a->scales, a, index)));
+    return ref_pairwise(BRZ_MUL, ref_in_f32(sum), scale);
 }
 
 static ref_range value(const ref_problem *problem, const int64_t *index) {
@@ -163,8 +196,10 @@ static ref_range value(const ref_problem *problem, const int64_t *index) {
         place[dim - 2 - skipped] = index[dim];
 
     const ref_terms terms = (c->written == WEIGHTS ? weight_terms : image_terms)(c, lead, place);
-    const ref_range sum = ref_widened(ref_exactly(terms.sum),
-                                      4 * sqrt(terms.count) * roundoff(problem) * terms.magnitude);
+    ref_range sum = ref_widened(ref_exactly(terms.sum),
+                                4 * sqrt(terms.count) * roundoff(problem) * terms.magnitude);
+    sum = scale_sum(sum, &c->sides[c->transposed ? POSITIONS : COVERED], index[0], false);
+    sum = scale_sum(sum, &c->sides[WEIGHTS], index[1], c->has_groups_dim);
     if (!problem->bias) return sum;
     return ref_pairwise(BRZ_ADD, ref_in_f32(sum), ref_input(problem->bias, index + 1));
 }

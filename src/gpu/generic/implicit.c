@@ -101,7 +101,17 @@ brz_generic_fetch brz_generic_describe_patches(brz_recipe *recipe, const brz_imp
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
                    brz_choices *choices) {
-    brz_generic_offer_tiles(hw, tuning, &((const brz_implicit *)problem)->product, choices);
+    enum { MOST_SUMS = 32 }; // more leave no registers for gathering single elements
+    const brz_implicit *implicit = problem;
+    brz_generic_offer_tiles(hw, tuning, &implicit->product, choices);
+    if (choose_fetch(implicit).width == RUN) return;
+    int kept = 0;
+    for (int c = 0; c < choices->count; c++) {
+        const brz_generic_tile *tile = &brz_generic_tiles[choices->configs[c].variant];
+        if (tile->thread_m * tile->thread_n <= MOST_SUMS)
+            choices->configs[kept++] = choices->configs[c];
+    }
+    choices->count = kept;
 }
 
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {

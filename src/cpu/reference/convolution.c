@@ -196,8 +196,8 @@ static ref_range value(const ref_problem *problem, const int64_t *index) {
         place[dim - 2 - skipped] = index[dim];
 
     const ref_terms terms = (c->written == WEIGHTS ? weight_terms : image_terms)(c, lead, place);
-    ref_range sum = ref_widened(ref_exactly(terms.sum),
-                                4 * sqrt(terms.count) * roundoff(problem) * terms.magnitude);
+    ref_range sum = ref_sum_of_products(problem, terms.sum, terms.magnitude, (int64_t)terms.count,
+                                        roundoff(problem));
     sum = scale_sum(sum, &c->sides[c->transposed ? POSITIONS : COVERED], index[0], false);
     sum = scale_sum(sum, &c->sides[WEIGHTS], index[1], c->has_groups_dim);
     if (!problem->bias) return sum;
@@ -212,7 +212,7 @@ static ref_range bias_gradient(const ref_problem *problem, brz_slot slot, const 
     ref_terms terms = {0};
     for (int64_t i = 0; i < count; i++)
         ref_add_term(&terms, diff_dst->values[index[0] * count + i]);
-    return ref_widened(ref_exactly(terms.sum), 4 * sqrt(terms.count) * 0x1p-24 * terms.magnitude);
+    return ref_sum_of_products(problem, terms.sum, terms.magnitude, count, 0x1p-24);
 }
 
 static bool prepare(ref_problem *problem, convolution c) {

@@ -16,11 +16,11 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from racing import brazen, cpu, scoreboard
+from racing import brazen, cpu, layers, scoreboard
 from racing.report import Report
 from racing.scoreboard import GROUPS, Shape
 
-ALL_GROUPS = (*GROUPS, "memory", "cpu")
+ALL_GROUPS = (*GROUPS, *layers.GROUPS, "memory", "cpu")
 DEFAULT_LIBRARY = Path(__file__).resolve().parent.parent / "build" / "libbrazen.so"
 
 
@@ -67,7 +67,19 @@ def parse_arguments() -> argparse.Namespace:
         type=lambda text: [parse_row(row.strip()) for row in text.split(",")],
         help="for the matmul groups: row numbers and any MxKxN, separated by commas",
     )
-    add("--match", type=re.compile, default="", help="for the memory group: a pattern for the rows")
+    add(
+        "--match",
+        type=re.compile,
+        default="",
+        help="for the other GPU groups: a pattern for the rows",
+    )
+    add(
+        "--layers",
+        type=layers.read,
+        action="extend",
+        metavar="FILE",
+        help="for the conv groups: one of benchdnn's lists of shapes; may be repeated",
+    )
     add("--no-compile", action="store_true", help="leave torch.compile out of the memory group")
     add("--rounds", type=parse_rounds, default=21, help="timings per median (default: 21)")
     add(
@@ -114,6 +126,15 @@ def try_create(
         return error
 
 
+def try_text(
+    device: brazen.Device, text_form: brazen.TextForm, line: str
+) -> brazen.Primitive | brazen.BrazenError:
+    try:
+        return brazen.Primitive(device, text_form.describe(line))
+    except brazen.BrazenError as error:
+        return error
+
+
 def race_on_gpu(
     problems: Sequence[tuple[str, Shape]],
     devices: Mapping[str, brazen.Device],
@@ -148,18 +169,15 @@ def race_memory(
     except (OSError, ImportError) as error:
         raise UnavailableError(str(error)) from error
 
-    def create(device: brazen.Device, line: str) -> brazen.Primitive | brazen.BrazenError:
-        try:
-            return brazen.Primitive(device, text_form.describe(line))
-        except brazen.BrazenError as error:
-            return error
-
     rows = {i: row for i, row in enumerate(ROWS) if options.match.search(f"{row.group} {row.name}")}
     if not rows:
         raise UnavailableError(f"no row matches {options.match.pattern!r}")
     with ThreadPoolExecutor() as pool:
         pending = [
-            {name: pool.submit(create, device, row.text) for name, device in devices.items()}
+            {
+                name: pool.submit(try_text, device, text_form, row.text)
+                for name, device in devices.items()
+            }
             for row in rows.values()
         ]
         if not options.no_compile:
@@ -174,6 +192,43 @@ def race_memory(
         compiles = not options.no_compile
         try:
             report.add(memory.race(row, primitives, options.rounds, ceiling, compiles=compiles))
+        except RuntimeError as error:  # PyTorch's
+            print(f"race.py: {row.group} {row.name} failed: {error}", file=sys.stderr)
+            report.failures += 1
+
+
+def race_convolutions(
+    bridge: Path,
+    devices: Mapping[str, brazen.Device],
+    groups: Sequence[str],
+    options: argparse.Namespace,
+    report: Report,
+) -> None:
+    try:
+        text_form = brazen.TextForm(bridge)
+        from racing import convolution, matmul, memory
+    except (OSError, ImportError) as error:
+        raise UnavailableError(str(error)) from error
+
+    rows = [row for group in groups for row in convolution.rows(text_form, group, options.layers)]
+    rows = [row for row in rows if options.match.search(f"{row.group} {row.name}")]
+    if not rows:
+        raise UnavailableError(f"no row matches {options.match.pattern!r}")
+    with ThreadPoolExecutor() as pool:
+        pending = [
+            {
+                name: pool.submit(try_text, device, text_form, row.text)
+                for name, device in devices.items()
+            }
+            for row in rows
+        ]
+
+    matmul.start(devices.values())
+    report.say(f"{next(iter(devices.values())).name}, microseconds")
+    for row, futures in zip(rows, pending, strict=True):
+        primitives = {name: future.result() for name, future in futures.items()}
+        try:
+            report.add(memory.race(row, primitives, options.rounds, None, compiles=False))
         except RuntimeError as error:  # PyTorch's
             print(f"race.py: {row.group} {row.name} failed: {error}", file=sys.stderr)
             report.failures += 1
@@ -197,7 +252,7 @@ def main() -> int:
         if name in GROUPS
         for shape in scoreboard.select(GROUPS[name], options.rows)
     ]
-    if not problems and not {"memory", "cpu"} & set(groups):
+    if not problems and set(groups) <= set(GROUPS):
         sys.exit("race.py: the chosen groups have none of the chosen rows")
 
     report = Report(None if options.json is sys.stdout else sys.stdout, options.json)
@@ -206,8 +261,12 @@ def main() -> int:
         parts["the matmul groups"] = lambda: race_on_gpu(
             problems, open_devices(libraries, tunings), options.rounds, report
         )
+    bridge = libraries[0].parent / "librace_text_form.so"
+    if convolutions := [name for name in groups if name in layers.GROUPS]:
+        parts["the conv groups"] = lambda: race_convolutions(
+            bridge, open_devices(libraries, tunings), convolutions, options, report
+        )
     if "memory" in groups:
-        bridge = libraries[0].parent / "librace_text_form.so"
         parts["the memory group"] = lambda: race_memory(
             bridge, open_devices(libraries, tunings), options, report
         )

@@ -1,8 +1,10 @@
-"""Races the memory-bound rows against PyTorch, eager and compiled, and against a plain copy."""
+"""Races rows of the text form against PyTorch, eager and compiled, and against a plain copy."""
 
 import multiprocessing
+import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import torch
 
@@ -12,7 +14,10 @@ from racing.report import Entry, Row
 
 _SLOTS = {
     "src": brazen.SRC,
+    "weights": brazen.WEIGHTS,
+    "bias": brazen.BIAS,
     "dst": brazen.DST,
+    "residual": brazen.post_op_slot(0),
     "mean": brazen.MEAN,
     "variance": brazen.VARIANCE,
     "scale": brazen.SCALE,
@@ -73,11 +78,27 @@ def _bind(primitive: brazen.Primitive, sets: Sequence[Tensors]) -> timing.Contes
     return lambda i: (runs[i](), scratch)  # naming the scratch keeps it alive
 
 
+def _rivals(problem: Problem, inputs: Sequence[Tensors]) -> dict[str, timing.Contestant]:
+    """Those that PyTorch has for this problem."""
+
+    def run(rival: Peer, index: int) -> Tensors:
+        return rival(inputs[index])
+
+    found: dict[str, timing.Contestant] = {}
+    for name, rival in problem.rivals.items():
+        try:
+            run(rival, 0)
+            found[name] = partial(run, rival)
+        except RuntimeError as error:
+            print(f"race.py: {problem.name} has no {name}: {error}", file=sys.stderr)
+    return found
+
+
 def race(
     problem: Problem,
     primitives: Mapping[str, brazen.Primitive | brazen.BrazenError],
     rounds: int,
-    ceiling: float,
+    ceiling: float | None,
     *,
     compiles: bool,
 ) -> Row:
@@ -93,6 +114,7 @@ def race(
         for given in inputs
     ]
     peers: dict[str, timing.Contestant] = {"eager": lambda i: problem.peer(inputs[i])}
+    peers |= _rivals(problem, inputs)
     if compiles:
         compiled = _compiled(problem)
         peers["compiled"] = lambda i: compiled(inputs[i])
@@ -115,4 +137,6 @@ def race(
     for entry in entries:
         entry.us = times.get(entry.name)
     peer_times = {name: times[name] for name in peers}
-    return Row(problem.group, problem.name, peer_times, entries, copy_us=moved / ceiling)
+    return Row(
+        problem.group, problem.name, peer_times, entries, copy_us=ceiling and moved / ceiling
+    )

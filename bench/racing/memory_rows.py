@@ -1,7 +1,7 @@
 """The memory-bound problems, in bf16: each one's text form, its data, and PyTorch's way."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch.nn import functional
@@ -21,6 +21,7 @@ class Problem:
     inputs: Callable[[], Tensors]  # random, on the default device
     peer: Peer  # gives the outputs, in the layouts that the text has
     group: str = "memory"
+    rivals: Mapping[str, Peer] = field(default_factory=dict)  # other ways to the same result
 
 
 def _random(*dims: int, channels_last: bool = False) -> torch.Tensor:

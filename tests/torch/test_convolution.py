@@ -2,7 +2,6 @@
 
 import unittest
 
-import torch
 from reference import Case
 from torch.nn import functional
 

@@ -322,6 +322,7 @@ typedef enum brz_kind {
     BRZ_KIND_GATED_MLP = 22,
     BRZ_KIND_ATTENTION = 23,
     BRZ_KIND_RNN = 24,
+    BRZ_KIND_SPARSE_MATMUL = 25,
 } brz_kind;
 #define BRZ_DESC_(type, kind_, ...) (&(type){.size = sizeof(type), .kind = (kind_), __VA_ARGS__})
 

@@ -31,7 +31,8 @@ typedef enum brz_isa {
 typedef struct brz_hw {
     brz_hw_vendor vendor;
     brz_dialect dialect;
-    brz_isa isa; // the CPU engine's vectors
+    brz_isa isa;   // the CPU engine's vectors
+    bool has_vnni; // they multiply four pairs of bytes in each lane
     bool is_gpu;
     char name[128];
     char architecture[32]; // "sm_90", "XeHPG", "gfx942", "avx512"

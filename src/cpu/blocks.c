@@ -9,9 +9,8 @@
 #include "cpu/blocks.h"
 
 #include <stdalign.h>
-#include <string.h>
 
-#include "cpu/tile.h"
+#include "cpu/packing.h"
 #include "cpu/workers.h"
 
 enum { TILE_ROWS = BRZ_TILE_FLOATS / BRZ_PANEL / BRZ_STRIP * BRZ_STRIP };
@@ -21,127 +20,54 @@ typedef struct blocks_run {
     const brz_ref *args;
 } blocks_run;
 
-// One worker's block, and its share of the scratch.
-typedef struct block {
-    const brz_blocks_task *task;
-    brz_tile result;
-    float *packed_a, *packed_b, *sums;
-} block;
+// Where each part of a worker's scratch ends, in floats.
+typedef struct shares {
+    int64_t packed_a, packed_b, words, factors, quads, row_terms, column_terms, sums;
+} shares;
 
-// An odd number of cache lines, so that a strip's rows fall into different sets.
-static int64_t packed_a_pitch(const brz_blocking *b) { return (brz_ceil_div(b->k, 16) | 1) * 16; }
-
-static int64_t packed_a_floats(const brz_blocking *b) {
-    return b->packs_a ? b->m * packed_a_pitch(b) : 0;
-}
-static int64_t packed_b_floats(const brz_blocking *b) { return (int64_t)b->k * BRZ_PANEL; }
-
-static int64_t worker_floats(const brz_blocks_task *task) {
+static shares share_scratch(const brz_blocks_task *task) {
     const brz_blocking *b = &task->blocking;
-    const int64_t sums = task->problem.k > b->k ? (int64_t)b->m * b->n : 0;
-    return packed_a_floats(b) + packed_b_floats(b) + sums;
+    const bool has_integers = brz_takes_integers(b->form);
+    const int64_t panel = brz_round_up(b->k, BRZ_MAX_LANES) * BRZ_PANEL;
+    shares s;
+    s.packed_a = b->packs_a ? b->m * brz_packed_a_pitch(b) : 0;
+    s.packed_b = s.packed_a + (b->form == BRZ_CODES ? 0 : has_integers ? panel / 2 : panel);
+    s.words = s.packed_b + (b->words == BRZ_WORDS_IN_COLUMNS ? panel / 4 : 0);
+    s.factors = s.words + (b->group ? 2 * brz_ceil_div(b->k, b->group) * BRZ_PANEL : 0);
+    s.quads = s.factors + (has_integers ? panel / 4 : 0);
+    s.row_terms = s.quads + (has_integers ? 2 * brz_round_up(b->m, BRZ_MAX_LANES) : 0);
+    s.column_terms = s.row_terms + (has_integers ? 2 * BRZ_PANEL : 0);
+    s.sums = s.column_terms + (task->problem.k > b->k ? (int64_t)b->m * b->n : 0);
+    return s;
 }
 
 int64_t brz_blocks_scratch_bytes(const brz_blocks_task *task) {
-    return task->blocking.workers * worker_floats(task) * (int64_t)sizeof(float);
-}
-
-static void prepare_a(const block *work, int64_t k, int depth, brz_product *product) {
-    const brz_blocking *blocking = &work->task->blocking;
-    const brz_view *a = &work->task->problem.a;
-    brz_tile slice = work->result;
-    slice.col_axis = BRZ_AXIS_K;
-    slice.at[BRZ_AXIS_K] = k;
-    slice.cols = depth;
-    if (!blocking->packs_a) {
-        product->a = brz_tile_address(&slice, a);
-        product->a_pitch = a->strides[slice.row_axis] * brz_dtype_bytes(a->dtype);
-        return;
-    }
-    const brz_rows packed = {work->packed_a, packed_a_pitch(blocking)};
-    product->a = (const char *)packed.at;
-    product->a_pitch = packed.pitch * (int64_t)sizeof(float);
-    brz_tile_read(&slice, a, packed);
-    if (!brz_takes_pairs(blocking->form)) return;
-
-    // Back to bf16, in place, with a zero to complete the last pair.
-    if (depth % 2)
-        for (int row = 0; row < slice.rows; row++) packed.at[row * packed.pitch + depth] = 0;
-    const brz_patch halves = {(char *)packed.at, BRZ_BITS16,       slice.rows,
-                              depth + depth % 2, product->a_pitch, 2};
-    slice.kernels->write(&halves, packed);
+    return task->blocking.workers * share_scratch(task).sums * (int64_t)sizeof(float);
 }
 
 // The part of b at `k` and at the block's column `col`.
-static brz_tile panel_at(const block *work, int64_t k, int col) {
+static brz_tile panel_at(const brz_work *work, int64_t k, int col) {
     brz_tile panel = work->result;
     panel.row_axis = BRZ_AXIS_K;
     panel.at[BRZ_AXIS_K] = k;
     panel.at[panel.col_axis] += col;
-    panel.rows = (int)brz_lesser(work->task->blocking.k, work->task->problem.k - k);
+    panel.rows = (int)brz_lesser(work->task->blocking.k, work->end_k - k);
     panel.cols = (int)brz_lesser(BRZ_PANEL, panel.cols - col);
     return panel;
 }
 
-static void pack_pairs(const brz_tile *panel, const brz_view *b, float *packed) {
-    const brz_rows rows = {packed, BRZ_PANEL};
-    brz_patch from = {brz_tile_address(panel, b),
-                      BRZ_BF16,
-                      panel->rows,
-                      panel->cols,
-                      2 * b->strides[BRZ_AXIS_K],
-                      2 * b->strides[panel->col_axis]};
-    if (!b->block_count && from.row_step == 2 && from.rows % 2 == 0) { // the pairs exist already
-        panel->kernels->read(
-            &(brz_patch){from.at, BRZ_F32, from.rows / 2, from.cols, 4, from.col_step}, rows);
-        return;
-    }
-    if (b->block_count || from.col_step != 2) {
-        brz_tile_read(panel, b, rows);
-        from = (brz_patch){(char *)packed, BRZ_F32, from.rows, from.cols, 4 * rows.pitch, 4};
-    }
-    panel->kernels->pair_rows(&from, packed);
-}
-
-// Gives the form that the panel then has.
-static brz_product_form prepare_b(const block *work, const brz_tile *panel, brz_product *product) {
-    const brz_blocking *blocking = &work->task->blocking;
-    const brz_view *b = &work->task->problem.b;
-    const bool by_columns = brz_takes_columns(blocking->form);
-    const bool would_overread = !by_columns && !b->block_count && panel->cols % BRZ_MAX_LANES;
-    product->cols = panel->cols;
-    if (!blocking->packs_b && !would_overread) {
-        product->b = brz_tile_address(panel, b);
-        product->b_pitch =
-            b->strides[by_columns ? panel->col_axis : BRZ_AXIS_K] * brz_dtype_bytes(b->dtype);
-        product->lead = (uintptr_t)blocking->lead;
-        return blocking->form;
-    }
-    product->b = (const char *)work->packed_b;
-    product->b_pitch = BRZ_PANEL * sizeof(float);
-    // What lies past the last column is multiplied too, and stray subnormals there would be slow.
-    if (panel->cols % BRZ_MAX_LANES)
-        memset(work->packed_b, 0, (size_t)(panel->rows * product->b_pitch));
-    if (blocking->form == BRZ_BOTH_PAIRED) {
-        pack_pairs(panel, b, work->packed_b);
-        return BRZ_BOTH_PAIRED;
-    }
-    brz_tile_read(panel, b, (brz_rows){work->packed_b, BRZ_PANEL});
-    return BRZ_ROWS_F32;
-}
-
 // Makes the strips prefetch the panel that follows this one, if it lies in one piece.
-static void aim_ahead(const block *work, int64_t k, int col, brz_product *product) {
+static void aim_ahead(const brz_work *work, int64_t k, int col, brz_product *product) {
     const brz_contraction *problem = &work->task->problem;
     const int64_t strips = brz_ceil_div(work->result.rows, BRZ_STRIP);
     product->ahead = (uintptr_t)product->b;
     col += BRZ_PANEL;
     if (col >= work->result.cols) k += work->task->blocking.k, col = 0;
-    if (strips == 1 || k >= problem->k || !problem->b.block_count) return;
+    if (strips == 1 || k >= work->end_k || !problem->b.block_count) return;
 
     const brz_tile next = panel_at(work, k, col);
-    const int64_t bytes_per_k = BRZ_PANEL * (int64_t)brz_dtype_bytes(problem->b.dtype);
-    product->ahead = (uintptr_t)brz_tile_address(&next, &problem->b);
+    const int64_t bytes_per_k = BRZ_PANEL / 8 * (int64_t)brz_dtype_bits(problem->b.dtype);
+    product->ahead = (uintptr_t)brz_panel_address(&next, &problem->b);
     product->ahead_step = (uintptr_t)brz_lesser(
         BRZ_LINE, brz_ceil_div(next.rows * bytes_per_k, strips * product->depth));
 }
@@ -162,13 +88,15 @@ static void multiply_tile(const brz_tile *tile, const brz_chain *due, brz_produc
     }
 }
 
-static void multiply_panel(const block *work, int64_t k, int col, brz_product product) {
+static void multiply_panel(brz_work *work, int64_t k, int col, brz_product product) {
     const brz_contraction *problem = &work->task->problem;
     const brz_tile panel = panel_at(work, k, col);
-    const brz_product_form form = prepare_b(work, &panel, &product);
-    const brz_chain *due = k + panel.rows == problem->k ? &problem->chain : NULL;
-    product.depth = brz_takes_pairs(form) ? (panel.rows + 1) / 2 : panel.rows;
-
+    const bool has_integers = brz_takes_integers(work->task->blocking.form);
+    const bool is_first = k == work->first_k;
+    const brz_chain *due = k + panel.rows == work->end_k ? &problem->chain : NULL;
+    product.cols = panel.cols;
+    const brz_product_form form =
+        (has_integers ? brz_prepare_integer_b : brz_prepare_float_b)(work, &panel, &product);
     aim_ahead(work, k, col, &product);
 
     alignas(BRZ_LINE) float tile_sums[BRZ_TILE_FLOATS];
@@ -179,14 +107,38 @@ static void multiply_panel(const block *work, int64_t k, int col, brz_product pr
     tile.at[tile.col_axis] += col;
     tile.cols = panel.cols;
     for (int64_t top = 0; top < rows; top += TILE_ROWS, tile.at[tile.row_axis] += TILE_ROWS) {
-        const brz_rows sums = {due && !k ? tile_sums : work->sums + col * rows + top * BRZ_PANEL,
-                               BRZ_PANEL};
+        const brz_rows sums = {
+            due && is_first ? tile_sums : work->sums + col * rows + top * BRZ_PANEL, BRZ_PANEL};
         tile.rows = (int)brz_lesser(TILE_ROWS, rows - top);
         const brz_rows dst = is_bare ? brz_tile_in_place(&tile, &due->views[0]) : (brz_rows){0};
-        product.earlier = k ? sums.at : NULL;
+        product.earlier = is_first ? NULL : sums.at;
         product.c = dst.at ? dst : sums;
         multiply_tile(&tile, due, form, &product);
+        if (has_integers) brz_settle_integers(work, &tile, (int)top, dst.at ? dst : sums, due);
         if (due && !dst.at) brz_tile_finish(&tile, due, sums, sums);
+    }
+}
+
+// The end of group g, which starts at `start`.
+static int64_t end_of_group(const blocks_run *run, int64_t g, int64_t start, int64_t size) {
+    const brz_view *ends = &run->task->problem.ends;
+    const int32_t *given = brz_place_address(ends->place, run->args);
+    return brz_greater(start, brz_lesser(given[g * ends->strides[0]], size));
+}
+
+// Counts blocks down the groups. One that lies beyond them all has no rows.
+static void find_rows(const blocks_run *run, int64_t block, brz_tile *result) {
+    const brz_contraction *problem = &run->task->problem;
+    const int height = run->task->blocking.m;
+    for (int64_t g = 0, start = 0, end; g < brz_size_batch(problem); g++, start = end) {
+        end = end_of_group(run, g, start, brz_size_m(problem));
+        if (start + block * height < end) {
+            result->at[0] = g;
+            result->at[1] = start + block * height;
+            result->rows = (int)brz_lesser(height, end - result->at[1]);
+            return;
+        }
+        block -= brz_ceil_div(end - start, height);
     }
 }
 
@@ -194,38 +146,68 @@ static void multiply_panel(const block *work, int64_t k, int col, brz_product pr
 static brz_tile locate(const blocks_run *run, int64_t unit) {
     const brz_blocks_task *task = run->task;
     const brz_space *space = &task->problem.chain.space;
+    const int m = space->rank - 2, n = m + 1;
     brz_tile result = {.kernels = task->kernels,
                        .args = run->args,
                        .rank = space->rank,
-                       .row_axis = space->rank - 2,
-                       .col_axis = space->rank - 1};
-    for (int axis = space->rank - 1; axis >= 0; axis--) {
-        const int extent = axis == result.col_axis   ? task->blocking.n
-                           : axis == result.row_axis ? task->blocking.m
-                                                     : 1;
+                       .row_axis = m,
+                       .col_axis = n};
+    const int64_t across = brz_ceil_div(space->dims[n], task->blocking.n);
+    result.at[n] = unit % across * task->blocking.n;
+    result.cols = (int)brz_lesser(task->blocking.n, space->dims[n] - result.at[n]);
+    unit /= across;
+    if (brz_cuts_m(&task->problem)) {
+        find_rows(run, unit, &result);
+        return result;
+    }
+    for (int axis = m; axis >= 0; axis--) {
+        const int extent = axis == m ? task->blocking.m : 1;
         const int64_t count = brz_ceil_div(space->dims[axis], extent);
         result.at[axis] = unit % count * extent;
         unit /= count;
     }
-    result.rows = (int)brz_lesser(task->blocking.m,
-                                  space->dims[result.row_axis] - result.at[result.row_axis]);
-    result.cols = (int)brz_lesser(task->blocking.n,
-                                  space->dims[result.col_axis] - result.at[result.col_axis]);
+    result.rows = (int)brz_lesser(task->blocking.m, space->dims[m] - result.at[m]);
     return result;
 }
 
-static void run_block(const void *context, int worker, int64_t unit) {
-    const blocks_run *run = context;
+static brz_work start_work(const blocks_run *run, int worker, int64_t unit) {
     const brz_blocks_task *task = run->task;
-    block work = {.task = task, .result = locate(run, unit)};
-    work.packed_a =
-        (float *)brz_place_address(task->scratch, run->args) + worker * worker_floats(task);
-    work.packed_b = work.packed_a + packed_a_floats(&task->blocking);
-    work.sums = work.packed_b + packed_b_floats(&task->blocking);
+    const shares ends = share_scratch(task);
+    float *scratch = (float *)brz_place_address(task->scratch, run->args) + worker * ends.sums;
+    brz_work work = {.task = task,
+                     .result = locate(run, unit),
+                     .end_k = task->problem.ends_cut_k ? 0 : task->problem.k,
+                     .packed_a = scratch,
+                     .packed_b = scratch + ends.packed_a,
+                     .words = scratch + ends.packed_b,
+                     .factors = scratch + ends.words,
+                     .quads = (uint32_t *)scratch + ends.factors,
+                     .row_terms = (uint32_t *)scratch + ends.quads,
+                     .column_terms = (uint32_t *)scratch + ends.row_terms,
+                     .sums = scratch + ends.column_terms};
+    for (int64_t g = 0; task->problem.ends_cut_k && g <= work.result.at[0]; g++) {
+        work.first_k = work.end_k;
+        work.end_k = end_of_group(run, g, work.first_k, task->problem.k);
+    }
+    return work;
+}
 
-    for (int64_t k = 0; k < task->problem.k; k += task->blocking.k) {
+static void run_block(const void *context, int worker, int64_t unit) {
+    brz_work work = start_work(context, worker, unit);
+    const brz_blocking *blocking = &work.task->blocking;
+    if (!work.result.rows) return;
+
+    // An empty range of k still takes one slice, which gives zeros.
+    for (int64_t k = work.first_k; k < work.end_k || k == work.first_k; k += blocking->k) {
+        brz_tile slice = work.result;
+        slice.col_axis = BRZ_AXIS_K;
+        slice.at[BRZ_AXIS_K] = k;
+        slice.cols = (int)brz_lesser(blocking->k, work.end_k - k);
         brz_product product = {0};
-        prepare_a(&work, k, (int)brz_lesser(task->blocking.k, task->problem.k - k), &product);
+        if (brz_takes_integers(blocking->form))
+            brz_prepare_integer_a(&work, &slice, &product);
+        else
+            brz_prepare_float_a(&work, &slice, &product);
         for (int col = 0; col < work.result.cols; col += BRZ_PANEL)
             multiply_panel(&work, k, col, product);
     }
@@ -233,9 +215,8 @@ static void run_block(const void *context, int worker, int64_t unit) {
 
 brz_status brz_blocks_run(const void *state, brz_stream *stream, const brz_ref *args) {
     const brz_blocks_task *task = state;
-    const brz_contraction *p = &task->problem;
-    const int64_t units = brz_size_batch(p) * brz_ceil_div(brz_size_m(p), task->blocking.m) *
-                          brz_ceil_div(brz_size_n(p), task->blocking.n);
+    const int64_t units = brz_row_blocks(&task->problem, task->blocking.m) *
+                          brz_ceil_div(brz_size_n(&task->problem), task->blocking.n);
     brz_share_units(stream->device, task->blocking.workers, units, run_block,
                     &(blocks_run){task, args});
     return BRZ_OK;

@@ -8,7 +8,8 @@ enum {
     BRZ_PANEL = 64, // columns of weights that are multiplied at a time
     BRZ_STRIP = 6,  // rows of the source, likewise
     BRZ_MAX_LANES = 16,
-    BRZ_LINE = 64, // bytes in a cache line
+    BRZ_LINE = 64,                // bytes in a cache line
+    BRZ_WORD_ROW = 4 * BRZ_PANEL, // bytes in a row of a panel that has a word for each column
 };
 
 // Moves 16-bit elements through the upper half of a float, unchanged.
@@ -43,6 +44,32 @@ typedef struct brz_lottery {
     bool is_legacy;
 } brz_lottery;
 
+// What decodes a panel of 4- or 8-bit weights, which has a word for each column's next 8 or 4.
+typedef struct brz_codes {
+    brz_dtype dtype;
+    int group;                    // of k: a whole number of words
+    brz_rows scales, zero_points; // a row for each group; either may be NULL
+} brz_codes;
+
+// Whole numbers, held in floats, become integers of 8 or 16 bits. Zeros complete the last word.
+typedef struct brz_integer_job {
+    brz_rows from;
+    int rows, cols;
+    int offset; // added to each
+    char *to;
+    int64_t to_pitch;
+    bool as_shorts;
+    uint32_t *sums; // if not NULL, each row's is added here
+} brz_integer_job;
+
+// sums -= a_zero_points b_sums + a_sums b_zero_points, on s32 that wraps. Zero points may be NULL.
+typedef struct brz_settle_job {
+    brz_rows sums;
+    int rows, cols;
+    const uint32_t *a_zero_points, *a_sums, *b_zero_points, *b_sums;
+    bool gives_floats;
+} brz_settle_job;
+
 // c = earlier + a b, for one strip and one panel. Rows of c have room for whole BRZ_MAX_LANES.
 typedef struct brz_product {
     const char *a, *b;
@@ -50,6 +77,7 @@ typedef struct brz_product {
     brz_rows c;
     const float *earlier; // with a pitch of BRZ_PANEL; NULL: zero
     int rows, cols, depth;
+    const brz_codes *codes; // for BRZ_CODES
 
     // Prefetches, which need not be valid addresses. Each load of b fetches the line `lead` bytes
     // on into L1; each step of k fetches `ahead` into L2, and moves it on.
@@ -63,6 +91,12 @@ typedef enum brz_product_form {
     BRZ_ROWS_BF16,
     BRZ_ROWS_PAIRED, // b has a row for each two k, with the two bf16 of a column side by side
     BRZ_BOTH_PAIRED, // likewise, and `a` is bf16 too. `depth` counts pairs
+    BRZ_CODES,       // see brz_codes; `a` has zeros up to the end of the last word
+    // These sum in s32, and `depth` counts the words of `a`. A quad is a column's next four s8.
+    // Shorts are s16, each four in the order 0, 2, 1, 3.
+    BRZ_BOTH_QUADS, // `a` is u8
+    BRZ_SHORTS_BY_QUADS,
+    BRZ_BOTH_SHORTS,
     BRZ_COLUMNS_F32, // b has a row for each column, so results are dot products
     BRZ_COLUMNS_F16,
     BRZ_COLUMNS_BF16,
@@ -71,6 +105,9 @@ typedef enum brz_product_form {
 } brz_product_form;
 
 static inline bool brz_takes_columns(brz_product_form form) { return form >= BRZ_COLUMNS_F32; }
+static inline bool brz_takes_integers(brz_product_form form) {
+    return form >= BRZ_BOTH_QUADS && form <= BRZ_BOTH_SHORTS;
+}
 static inline bool brz_takes_pairs(brz_product_form form) {
     return form == BRZ_BOTH_PAIRED || form == BRZ_COLUMNS_PAIRED;
 }
@@ -86,6 +123,14 @@ typedef struct brz_cpu_kernels {
     void (*multiply[BRZ_PRODUCT_FORMS])(const brz_product *product);
     // Makes a panel of paired rows from rows of bf16, or in place from a panel of them as floats.
     void (*pair_rows)(const brz_patch *from, float *panel);
+    // Makes a panel of floats, up to the end of the last word.
+    void (*decode)(const brz_codes *codes, const char *words, int depth, float *panel);
+    void (*pack_integer_rows)(const brz_integer_job *job); // of a
+    void (*pack_quads)(const brz_integer_job *job);        // from rows of b
+    // Each takes `count` rows of a panel of quads.
+    void (*split_quads)(const char *quads, int count, char *pairs);
+    void (*sum_quads)(const char *quads, int count, uint32_t sums[BRZ_PANEL]);
+    void (*settle)(const brz_settle_job *job);
 } brz_cpu_kernels;
 
 BRZ_DECLARE_FOR_EACH_ISA(brz_cpu_kernels, brz_kernels);

@@ -26,6 +26,8 @@ const brz_impl *const brz_gpu_implicits[] = {
 
 const brz_impl *const brz_gpu_convolutions[] = {&brz_generic_depthwise,
                                                 &brz_convolution_by_products, NULL};
+// For those that are not brz_contraction_is_plain.
+const brz_impl *const brz_gpu_quantised_contractions[] = {&brz_generic_contraction, NULL};
 const brz_impl *const brz_gpu_attentions[] = {&brz_generic_attention, NULL};
 const brz_impl *const brz_gpu_rnns[] = {&brz_rnn_by_steps, NULL};
 const brz_impl *const brz_gpu_rnn_updates[] = {&brz_generic_rnn_update, NULL};

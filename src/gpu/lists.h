@@ -3,7 +3,7 @@
 
 #include "plan/dispatch.h"
 
-extern const brz_impl *const brz_gpu_contractions[];
+extern const brz_impl *const brz_gpu_contractions[], *const brz_gpu_quantised_contractions[];
 extern const brz_impl *const brz_gpu_implicits[];
 extern const brz_impl *const brz_gpu_convolutions[];
 extern const brz_impl *const brz_gpu_attentions[];

@@ -8,26 +8,20 @@
 #include "plan/axes.h"
 #include "plan/map.h"
 
-static bool is_wide_float(brz_dtype dtype) {
-    return dtype == BRZ_F32 || dtype == BRZ_F16 || dtype == BRZ_BF16;
-}
-
 bool brz_contraction_is_plain(const brz_contraction *problem) {
-    return is_wide_float(problem->a.dtype) && is_wide_float(problem->b.dtype) &&
+    return brz_is_wide_float(problem->a.dtype) && brz_is_wide_float(problem->b.dtype) &&
            !brz_has_factors(&problem->a_factors) && !brz_has_factors(&problem->b_factors) &&
            !brz_is_present(&problem->ends);
 }
 
-static bool is_integer(brz_dtype dtype) { return dtype >= BRZ_S32 && dtype <= BRZ_U4; }
-
 static bool stays_whole(const brz_view *operand, const brz_factors *factors) {
-    return is_integer(operand->dtype) && operand->dtype != BRZ_S32 &&
-           !brz_is_present(&factors->scales) &&
-           (!brz_is_present(&factors->zero_points) || is_integer(factors->zero_points.dtype));
+    return brz_dtype_is_integer(operand->dtype) && !brz_is_present(&factors->scales) &&
+           (!brz_is_present(&factors->zero_points) ||
+            brz_dtype_is_integer(factors->zero_points.dtype));
 }
 
 bool brz_sums_integers(const brz_contraction *problem) {
-    return stays_whole(&problem->a, &problem->a_factors) &&
+    return problem->k && !problem->ends_cut_k && stays_whole(&problem->a, &problem->a_factors) &&
            stays_whole(&problem->b, &problem->b_factors);
 }
 
@@ -110,24 +104,20 @@ static brz_status plan_empty_sum(brz_plan *plan, const brz_contraction *problem)
     return brz_plan_map(plan, &map);
 }
 
-static brz_status decode(brz_plan *plan, brz_contraction *problem, int outer_axis);
-
 brz_status brz_plan_contraction(brz_plan *plan, brz_contraction *problem) {
     static const brz_impl *const cpu_contractions[] = {&brz_cpu_contraction, NULL};
     if (problem->k == 0 && !brz_cuts_m(problem)) return plan_empty_sum(plan, problem);
 
     const bool on_cpu = plan->device->hw.dialect == BRZ_DIALECT_NONE;
+    if (problem->k == 0) problem->a_factors = problem->b_factors = (brz_factors){0};
     brz_contraction_hoist_scales(problem);
-    if (!brz_contraction_is_plain(problem)) {
-        BRZ_TRY(decode(plan, problem, brz_axis_m(problem)));
-        BRZ_TRY(decode(plan, problem, brz_axis_n(problem)));
-    }
     if (!brz_is_present(&problem->ends)) {
         merge_batch(problem);
         if (!on_cpu) make_row_major(problem);
     }
-    return brz_dispatch(plan, "contraction", on_cpu ? cpu_contractions : brz_gpu_contractions,
-                        problem);
+    const brz_impl *const *gpu_impls =
+        brz_contraction_is_plain(problem) ? brz_gpu_contractions : brz_gpu_quantised_contractions;
+    return brz_dispatch(plan, "contraction", on_cpu ? cpu_contractions : gpu_impls, problem);
 }
 
 // Rows start on 16 bytes; long ones on a cache line, so that a tile's row does not straddle two.
@@ -136,8 +126,7 @@ static int64_t padded_row(int64_t length, brz_dtype dtype) {
     return brz_round_up(length, (length * bits / 8 > 512 ? 128 : 16) * 8 / bits);
 }
 
-// A map has no summed axis, so k takes the place of the axis that the operand lacks.
-static brz_view with_k_as(brz_view view, int axis) {
+brz_view brz_with_k_as(brz_view view, int axis) {
     view.strides[axis] = view.strides[BRZ_AXIS_K];
     view.strides[BRZ_AXIS_K] = 0;
     for (int b = 0; b < view.block_count; b++)
@@ -171,32 +160,9 @@ brz_status brz_contraction_repack(brz_plan *plan, const brz_contraction *problem
     copy.place = brz_plan_scratch(plan, elements * brz_dtype_bytes(dtype));
     *packed = copy;
 
-    brz_map map = {.has_src = true, .src = with_k_as(operand, k_axis)};
-    copy = with_k_as(copy, k_axis);
+    brz_map map = {.has_src = true, .src = brz_with_k_as(operand, k_axis)};
+    copy = brz_with_k_as(copy, k_axis);
     brz_chain_init(&map.chain, &space, &copy);
-    return brz_plan_map(plan, &map);
-}
-
-static brz_status decode(brz_plan *plan, brz_contraction *problem, int outer_axis) {
-    const bool is_a = outer_axis == brz_axis_m(problem);
-    const int k_axis = is_a ? brz_axis_n(problem) : brz_axis_m(problem);
-    brz_view *operand = is_a ? &problem->a : &problem->b;
-    brz_factors *factors = is_a ? &problem->a_factors : &problem->b_factors;
-    brz_space space = problem->chain.space;
-    space.dims[k_axis] = problem->k;
-    brz_view copy =
-        brz_view_dense(brz_plan_scratch(plan, brz_space_count(&space) * 4), BRZ_F32, &space);
-    brz_map map = {.has_src = true, .src = with_k_as(*operand, k_axis)};
-    brz_chain_init(&map.chain, &space, &copy);
-    const brz_view zero_points = with_k_as(factors->zero_points, k_axis);
-    const brz_view scales = with_k_as(factors->scales, k_axis);
-    if (brz_is_present(&zero_points))
-        brz_chain_append(&map.chain, BRZ_SUB, 0, 0, &zero_points, NULL);
-    if (brz_is_present(&scales)) brz_chain_append(&map.chain, BRZ_MUL, 0, 0, &scales, NULL);
-    copy.strides[BRZ_AXIS_K] = copy.strides[k_axis];
-    copy.strides[k_axis] = 0;
-    *operand = copy;
-    *factors = (brz_factors){0};
     return brz_plan_map(plan, &map);
 }
 

@@ -11,6 +11,7 @@ typedef struct brz_factors {
 
 // The chain's axes are batch..., m, n. The operands' views have those too, and BRZ_AXIS_K: `a` has
 // stride 0 along n, and `b` along m. They have the types that are stored, 4-bit ones included.
+// Only an implicit product may have an s32 operand.
 typedef struct brz_contraction {
     int64_t k; // may be 0 only before brz_plan_contraction
     brz_view a, b;
@@ -36,12 +37,29 @@ static inline int64_t brz_size_batch(const brz_contraction *p) {
     return brz_space_count(&p->chain.space) / brz_size_m(p) / brz_size_n(p);
 }
 
+static inline bool brz_dtype_is_integer(brz_dtype dtype) {
+    return dtype >= BRZ_S32 && dtype <= BRZ_U4;
+}
+static inline bool brz_is_wide_float(brz_dtype dtype) {
+    return dtype == BRZ_F32 || dtype == BRZ_F16 || dtype == BRZ_BF16;
+}
 static inline bool brz_is_present(const brz_view *view) { return view->dtype != 0; }
 static inline bool brz_has_factors(const brz_factors *factors) {
     return brz_is_present(&factors->scales) || brz_is_present(&factors->zero_points);
 }
 static inline bool brz_cuts_m(const brz_contraction *p) {
     return brz_is_present(&p->ends) && !p->ends_cut_k;
+}
+
+// The rows that one entry of the batch has, on average.
+static inline int64_t brz_typical_m(const brz_contraction *p) {
+    return brz_cuts_m(p) ? brz_ceil_div(brz_size_m(p), brz_size_batch(p)) : brz_size_m(p);
+}
+// The most blocks of `height` rows that the whole batch can need.
+static inline int64_t brz_row_blocks(const brz_contraction *p, int height) {
+    const int64_t m = brz_size_m(p), batch = brz_size_batch(p);
+    return brz_cuts_m(p) ? brz_lesser(m, (m + batch * (height - 1)) / height)
+                         : batch * brz_ceil_div(m, height);
 }
 
 // Whether the operands are f32, f16 or bf16, with no factors and no ends.
@@ -56,6 +74,9 @@ static inline bool brz_stores_integers(const brz_contraction *p) {
 
 // How many neighbours along k share a scale or zero point; 0 if they all do.
 int64_t brz_group_along_k(const brz_view *factor);
+
+// For what has no summed axis: k takes the place of the axis that the view's operand lacks.
+brz_view brz_with_k_as(brz_view view, int axis);
 
 // Turns the scales that do not vary along k into the chain's first steps.
 void brz_contraction_hoist_scales(brz_contraction *problem);

@@ -3,10 +3,6 @@
 
 #include "plan/plan.h"
 
-static inline bool brz_dtype_is_integer(brz_dtype dtype) {
-    return dtype >= BRZ_S32 && dtype <= BRZ_U4;
-}
-
 // Axes that count as one, row-major.
 typedef struct brz_join {
     int to; // the new axis

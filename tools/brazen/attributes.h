@@ -42,7 +42,7 @@ typedef struct attributes {
     brz_math math;
     factor_list scales, zero_points;
     dropout_spec dropout;
-    bool reductions, stochastic_rounding, narrow_accumulation;
+    bool stochastic_rounding;
     bool ignored;
 } attributes;
 

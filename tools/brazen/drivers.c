@@ -7,10 +7,11 @@
 
 const driver *find_driver(const char *name) {
     const driver *const drivers[] = {
-        &matmul_driver,     &eltwise_driver, &binary_driver,  &reorder_driver,   &prelu_driver,
-        &sum_driver,        &concat_driver,  &shuffle_driver, &zeropad_driver,   &softmax_driver,
-        &lnorm_driver,      &bnorm_driver,   &gnorm_driver,   &reduction_driver, &pool_driver,
-        &resampling_driver, &lrn_driver, &conv_driver, &deconv_driver, &ip_driver, &rnn_driver, &sdpa_driver, &gated_mlp_driver};
+        &matmul_driver,     &eltwise_driver, &binary_driver,   &reorder_driver,   &prelu_driver,
+        &sum_driver,        &concat_driver,  &shuffle_driver,  &zeropad_driver,   &softmax_driver,
+        &lnorm_driver,      &bnorm_driver,   &gnorm_driver,    &reduction_driver, &pool_driver,
+        &resampling_driver, &lrn_driver,     &conv_driver,     &deconv_driver,    &ip_driver,
+        &rnn_driver,        &sdpa_driver,    &gated_mlp_driver};
     for (int i = 0; i < BRZ_COUNT(drivers); i++)
         if (strcmp(name, drivers[i]->name) == 0) return drivers[i];
     return NULL;
@@ -26,12 +27,11 @@ static brz_status parse_fpmath(const char *text, void *value) {
     return parts.count > 1 ? parse_bool(parts.at[1], &applies_to_integers) : BRZ_OK;
 }
 
-// The first four allow f32 sums.
+// Sums in f32, or s32 for integers, are at least as exact as any of these.
 static brz_status parse_accumulation(const char *text, void *value) {
     int position;
-    BRZ_TRY(parse_choice(text, "strict, relaxed, any, f32, f16, s32", &position));
-    *(bool *)value = position > 3;
-    return BRZ_OK;
+    (void)value;
+    return parse_choice(text, "strict, relaxed, any, f32, f16, s32", &position);
 }
 
 // `check` runs every case both ways.
@@ -47,10 +47,10 @@ static const option attribute_options[] = {
     {"attr-fpmath", "strict", parse_fpmath, 1, {AT(math)}},
     {"attr-scales", "", parse_scales, 1, {AT(scales)}},
     {"attr-zero-points", "", parse_zero_points, 1, {AT(zero_points)}},
-    {"attr-precomputed-reductions", "", parse_presence, 1, {AT(reductions)}},
+    {"attr-precomputed-reductions", "", parse_presence, 1, {AT(ignored)}},
     {"attr-dropout", "", parse_dropout, 1, {AT(dropout)}},
     {"attr-rounding-mode", "", parse_presence, 1, {AT(stochastic_rounding)}},
-    {"attr-acc-mode", "strict", parse_accumulation, 1, {AT(narrow_accumulation)}},
+    {"attr-acc-mode", "strict", parse_accumulation, 1, {AT(ignored)}},
     {"attr-deterministic", "false", parse_bool, 1, {AT(ignored)}},
     {"attr-scratchpad", "library", parse_scratchpad, 1, {AT(ignored)}},
     {0},

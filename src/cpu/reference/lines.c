@@ -119,7 +119,8 @@ ref_range ref_dot(const ref_lines *a, const int64_t *a_index, const ref_lines *b
         sum = dot(a->values + row, b->values + column, count, &magnitude);
     }
     const double error = 4 * sqrt((double)count) * roundoff * magnitude;
-    return scale_sum(scale_sum(ref_widened(ref_exactly(sum), error), a, a_index), b, b_index);
+    const ref_range range = ref_held(ref_widened(ref_exactly(sum), error), a->operand->in_f64);
+    return scale_sum(scale_sum(range, a, a_index), b, b_index);
 }
 
 static bool keeps_integers_whole(const ref_lines *lines) {
@@ -132,6 +133,7 @@ double ref_product_roundoff(const ref_lines *a, const ref_lines *b, brz_math mat
     const brz_dtype src = a->operand->tensor->dtype, weights = b->operand->tensor->dtype;
     const bool are_integers = exact_sums || (ref_is_integer(src) && ref_is_integer(weights));
     if (are_integers && keeps_integers_whole(a) && keeps_integers_whole(b)) return 0;
+    if (a->operand->in_f64) return ref_roundoff(true);
     if (src != BRZ_F32 && weights != BRZ_F32) return 0x1p-24;
     switch (math) {
     case BRZ_MATH_STRICT: return 0x1p-24;

@@ -90,4 +90,15 @@ REAL_FN real real_round(real x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEARES
 REAL_FN real real_sqrt(real x) { return _mm256_sqrt_ps(x); }
 REAL_FN real real_scale(real x, real n) { return scale_in_halves(x, n); }
 
+REAL_FN words dot_of_shorts(words a, words b) {
+    return (words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+// Only reached with AVX-VNNI.
+#define HAS_DOT_OF_QUADS
+REAL_FN words dot_of_quads(words u8, words s8, words sum) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(u8), "x"(s8));
+    return sum;
+}
+
 #define FOR_THIS_ISA(name) name##_avx2

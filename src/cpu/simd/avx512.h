@@ -81,4 +81,21 @@ REAL_FN real dot_of_pairs(real a, real b, real sum) {
     return sum;
 }
 
+REAL_FN words dot_of_shorts(words a, words b) {
+    return (words)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
+// Only reached with VNNI.
+#define HAS_DOT_OF_QUADS
+REAL_FN words dot_of_quads(words u8, words s8, words sum) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(u8), "v"(s8));
+    return sum;
+}
+
+// By each index's low four bits.
+#define HAS_LOOK_UP
+REAL_FN real look_up(real table, words indices) {
+    return _mm512_permutexvar_ps((__m512i)indices, table);
+}
+
 #define FOR_THIS_ISA(name) name##_avx512

@@ -18,15 +18,23 @@ REAL_FN real multiply_add(brz_product_form form, real a, real b, real sum) {
 #ifdef HAS_DOT_OF_PAIRS
     if (form == BRZ_BOTH_PAIRED || form == BRZ_COLUMNS_PAIRED) return dot_of_pairs(a, b, sum);
 #endif
-    (void)form;
+#ifdef HAS_DOT_OF_QUADS
+    if (form == BRZ_BOTH_QUADS) return (real)dot_of_quads((words)a, (words)b, (words)sum);
+#endif
+    if (brz_takes_integers(form)) return (real)((words)sum + dot_of_shorts((words)a, (words)b));
     return real_fma(a, b, sum);
+}
+
+// Of each four s8, the even ones or the odd ones, as s16.
+REAL_FN words half_of_quads(words quads, int odd) {
+    return (words)((shorts)(quads << (odd ? 0 : 8)) >> 8);
 }
 
 REAL_FN void prefetch(const char *from, uintptr_t lead) {
     __builtin_prefetch((const void *)((uintptr_t)from + lead));
 }
 
-// Four bytes that may be a pair of bf16, and so must not be taken for a number.
+// Four bytes that may be several narrow elements, and so must not be taken for a number.
 REAL_FN real broadcast(const char *from) {
     uint32_t bits;
     memcpy(&bits, from, sizeof bits);
@@ -48,7 +56,8 @@ REAL_FN void outer_block(brz_product_form form, int rows, int vectors, const brz
     const char *b = p->b + col * size;
     uintptr_t ahead = p->ahead;
     for (int64_t k = 0; k < p->depth; k++, ahead += p->ahead_step) {
-        const char *b_row = b + (form == BRZ_ROWS_PAIRED ? k >> 1 : k) * p->b_pitch;
+        const bool takes_halves = form == BRZ_ROWS_PAIRED || form == BRZ_SHORTS_BY_QUADS;
+        const char *b_row = b + (takes_halves ? k >> 1 : k) * p->b_pitch;
         real weights[MAX_VECTORS];
         BRZ_UNROLL
         for (int v = 0; v < vectors; v++) {
@@ -57,6 +66,8 @@ REAL_FN void outer_block(brz_product_form form, int rows, int vectors, const brz
             if (form == BRZ_ROWS_PAIRED)
                 weights[v] =
                     (real)(k & 1 ? (words)weights[v] & 0xffff0000u : (words)weights[v] << 16);
+            if (form == BRZ_SHORTS_BY_QUADS)
+                weights[v] = (real)half_of_quads((words)weights[v], k & 1);
         }
         __builtin_prefetch((const void *)ahead, 0, 2);
         BRZ_UNROLL
@@ -151,6 +162,11 @@ REAL_FN void dot_strip(brz_product_form form, const brz_product *p) {
 OUTER_KERNEL(rows_f32, BRZ_ROWS_F32)
 OUTER_KERNEL(rows_f16, BRZ_ROWS_F16)
 OUTER_KERNEL(rows_bf16, BRZ_ROWS_BF16)
+OUTER_KERNEL(both_shorts, BRZ_BOTH_SHORTS)
+OUTER_KERNEL(shorts_by_quads, BRZ_SHORTS_BY_QUADS)
+#ifdef HAS_DOT_OF_QUADS
+OUTER_KERNEL(both_quads, BRZ_BOTH_QUADS)
+#endif
 static void columns_f32(const brz_product *p) { dot_strip(BRZ_COLUMNS_F32, p); }
 static void columns_f16(const brz_product *p) { dot_strip(BRZ_COLUMNS_F16, p); }
 static void columns_bf16(const brz_product *p) { dot_strip(BRZ_COLUMNS_BF16, p); }

@@ -70,6 +70,11 @@ REAL_FN void transpose(real square[LANES]) {
 
 REAL_FN float sum_of_lanes(real x) { return (x[0] + x[2]) + (x[1] + x[3]); }
 
+REAL_FN words dot_of_shorts(words a, words b) {
+    return (words)(((ints)(a << 16) >> 16) * ((ints)(b << 16) >> 16)) +
+           (words)(((ints)a >> 16) * ((ints)b >> 16));
+}
+
 REAL_FN real real_select(ints condition, real yes, real no) {
     return (real)((condition & (ints)yes) | (~condition & (ints)no));
 }

@@ -9,6 +9,7 @@
 typedef float real __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES))); // also what comparisons give
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
+typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
 
 // Kernels are written once over constant parameters, which inlining folds away. Under sanitizers
 // that would take minutes to compile.
@@ -37,6 +38,8 @@ REAL_FN words narrow_f16(real x);
 
 REAL_FN void transpose(real square[LANES]);
 REAL_FN float sum_of_lanes(real x);
+// Each lane multiplies its two pairs of s16, and adds the products.
+REAL_FN words dot_of_shorts(words a, words b);
 
 // As in jit/prelude/real.cl.
 REAL_FN real real_select(ints condition, real yes, real no);

@@ -22,16 +22,64 @@ typedef struct job {
 // What the kernel calls an operand's constants and arguments.
 typedef struct operand_names {
     const char *type, *width, *along_k, *view, *outer_stride, *k_stride;
+    const char *has_factors, *shares_factors, *scale, *zero_point;
 } operand_names;
-static const operand_names a_names = {"A_TYPE", "A_WIDTH", "A_ALONG_K", "a", "a_outer", "a_k"};
-static const operand_names b_names = {"B_TYPE", "B_WIDTH", "B_ALONG_K", "b", "b_outer", "b_k"};
+static const operand_names a_names = {"A_TYPE",  "A_WIDTH",     "A_ALONG_K",     "a",
+                                      "a_outer", "a_k",         "A_HAS_FACTORS", "A_SHARES_FACTORS",
+                                      "a_scale", "a_zero_point"};
+static const operand_names b_names = {"B_TYPE",  "B_WIDTH",     "B_ALONG_K",     "b",
+                                      "b_outer", "b_k",         "B_HAS_FACTORS", "B_SHARES_FACTORS",
+                                      "b_scale", "b_zero_point"};
 
 static brz_generic_fetch strided_fetch(const brz_contraction *problem, const brz_view *view,
                                        int outer_axis) {
     const bool along_k = view->strides[BRZ_AXIS_K] <= view->strides[outer_axis];
     const int64_t length = along_k ? problem->k : problem->chain.space.dims[outer_axis];
     const int width = brz_view_run_width(view, along_k ? BRZ_AXIS_K : outer_axis, RUN);
-    return (brz_generic_fetch){width == RUN && length % RUN == 0 ? RUN : 1, along_k};
+    const bool is_cut =
+        along_k ? problem->ends_cut_k : brz_cuts_m(problem) && outer_axis == brz_axis_m(problem);
+    return (brz_generic_fetch){width == RUN && length % RUN == 0 && !is_cut ? RUN : 1, along_k};
+}
+
+// Emits `float NAME(args, at)`, where k stands in for the axis that the operand lacks.
+static void emit_factor(brz_recipe *recipe, const brz_contraction *problem, const char *name,
+                        const brz_view *factor, int k_axis, const char *if_absent) {
+    const brz_view view = brz_with_k_as(*factor, k_axis);
+    brz_space space = problem->chain.space;
+    space.dims[k_axis] = problem->k;
+    if (brz_is_present(factor)) brz_emit_view(recipe, name, &space, &view);
+    brz_text *code = &recipe->functions;
+    brz_text_join(code, "BRZ_FN float ", name, "(const brz_args *args, brz_coord at) { return ",
+                  NULL);
+    if (!brz_is_present(factor))
+        brz_text_put(code, if_absent);
+    else if (factor->on_host)
+        brz_text_join(code, "args->", name, NULL);
+    else
+        brz_text_join(code, "brz_read(", BRZ_DIGITS(factor->dtype), ", args->", name,
+                      ", brz_offset_", name, "(args, at))", NULL);
+    brz_text_put(code, "; }\n");
+}
+
+// Whether the elements of each run along the axis have the same factor.
+static bool is_shared(const brz_view *factor, int axis) {
+    for (int b = 0; b < factor->block_count; b++)
+        if (factor->blocks[b].dim == axis)
+            return factor->grouped && factor->blocks[b].size % RUN == 0;
+    return !factor->strides[axis];
+}
+
+static void describe_factors(brz_recipe *recipe, const brz_contraction *problem,
+                             const operand_names *names, int outer_axis, bool along_k) {
+    const bool is_a = outer_axis == brz_axis_m(problem);
+    const brz_factors *factors = is_a ? &problem->a_factors : &problem->b_factors;
+    const int k_axis = is_a ? brz_axis_n(problem) : brz_axis_m(problem);
+    const int run_axis = along_k ? BRZ_AXIS_K : outer_axis;
+    brz_define(recipe, names->has_factors, brz_has_factors(factors));
+    brz_define(recipe, names->shares_factors,
+               is_shared(&factors->scales, run_axis) && is_shared(&factors->zero_points, run_axis));
+    emit_factor(recipe, problem, names->scale, &factors->scales, k_axis, "1.0f");
+    emit_factor(recipe, problem, names->zero_point, &factors->zero_points, k_axis, "0.0f");
 }
 
 static void describe_operand(brz_recipe *recipe, const job *j, const operand_names *names,
@@ -48,6 +96,7 @@ static void describe_operand(brz_recipe *recipe, const job *j, const operand_nam
     brz_emit_view(recipe, names->view, space, view);
     brz_pass_size(recipe, names->outer_stride, outer_stride);
     brz_pass_size(recipe, names->k_stride, k_stride);
+    describe_factors(recipe, j->problem, names, outer_axis, fetch.along_k);
 
     // Cursors run past the edges by up to a tile, and past the end of k by three steps.
     int64_t reach = (j->problem->k + INT64_C(3) * j->tile->k) * k_stride +
@@ -66,8 +115,17 @@ static void pass_partials(brz_recipe *recipe, const job *j) {
     if (j->splits > 1) brz_reach(recipe, j->splits * runs_per_slice(j->problem) * RUN);
 }
 
-static void inject(brz_plan *plan, brz_recipe *recipe, const brz_chain *chain, int rows,
+static void inject(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem, int rows,
                    int registers) {
+    const bool has_integers = brz_sums_integers(problem), keeps_bits = brz_stores_integers(problem);
+    brz_define(recipe, "INTEGER_SUMS", has_integers);
+    brz_define(recipe, "CONVERTS_SUMS", has_integers && !keeps_bits);
+    brz_chain as_bits;
+    if (keeps_bits) {
+        brz_chain_copy(&as_bits, &problem->chain);
+        as_bits.views[0].dtype = BRZ_F32;
+    }
+    const brz_chain *chain = keeps_bits ? &as_bits : &problem->chain;
     const brz_site site = {.width = RUN,
                            .rows = rows,
                            .row_step = 1,
@@ -102,9 +160,15 @@ static void describe_main(brz_plan *plan, brz_recipe *recipe, const void *contex
     brz_pass_size(recipe, "batch", brz_size_batch(problem));
     brz_pass_size(recipe, "k", problem->k);
     brz_pass_size(recipe, "slice", brz_round_up(brz_ceil_div(problem->k, j->splits), tile->k));
+    brz_define(recipe, "CUTS_M", brz_cuts_m(problem));
+    brz_define(recipe, "CUTS_K", problem->ends_cut_k);
+    if (brz_is_present(&problem->ends)) {
+        brz_pass_view(recipe, "ends", &problem->ends);
+        brz_pass_size(recipe, "ends_stride", problem->ends.strides[0]);
+        brz_reach(recipe, brz_size_batch(problem) * problem->ends.strides[0]);
+    }
     pass_partials(recipe, j);
-    inject(plan, recipe, &problem->chain, (int)brz_lesser(tile->thread_m, RUN),
-           tile->spare_registers);
+    inject(plan, recipe, problem, (int)brz_lesser(tile->thread_m, RUN), tile->spare_registers);
 }
 
 static void describe_finish(brz_plan *plan, brz_recipe *recipe, const void *context) {
@@ -116,7 +180,7 @@ static void describe_finish(brz_plan *plan, brz_recipe *recipe, const void *cont
     brz_pass_size(recipe, "runs", runs_per_slice(j->problem));
     brz_pass_size(recipe, "slices", j->splits);
     pass_partials(recipe, j);
-    inject(plan, recipe, &j->problem->chain, 1, FINISH_REGISTERS);
+    inject(plan, recipe, j->problem, 1, FINISH_REGISTERS);
 }
 
 static brz_status unblock(brz_plan *plan, const brz_contraction *problem, int outer_axis,

@@ -3,7 +3,8 @@
 //
 // Operands pass through two stages of shared memory, as f32 with k outermost. A step fills one
 // stage from registers, starts fetching the next tiles, and multiplies. One barrier a step is
-// enough: it publishes this stage and retires the other.
+// enough: it publishes this stage and retires the other. With INTEGER_SUMS, stages and sums carry
+// the bits of s32.
 #define BLOCK_M (THREAD_M < 4 ? THREAD_M : 4)
 #define BLOCKS_M (THREAD_M / BLOCK_M)
 #define BLOCKS_N (THREAD_N / 4)
@@ -38,12 +39,48 @@ BRZ_FN void multiply(const BRZ_SHARED float *a_stage, const BRZ_SHARED float *b_
             BRZ_UNROLL
             for (int j = 0; j < THREAD_N; j++) {
                 const int block = i / BLOCK_M * BLOCKS_N + j / 4;
-                sums[(block * BLOCK_M + i % BLOCK_M) * 4 + j % 4] += a[i] * b[j];
+                float *sum = sums + (block * BLOCK_M + i % BLOCK_M) * 4 + j % 4;
+                if (INTEGER_SUMS)
+                    *sum = brz_as_float(brz_as_bits(*sum) + brz_as_bits(a[i]) * brz_as_bits(b[j]));
+                else
+                    *sum += a[i] * b[j];
             }
         }
     }
 }
 
+#if CUTS_M || CUTS_K
+// The end of group g, which starts at `start`. Every thread reads the same ends.
+BRZ_FN brz_index end_of_group(const brz_args *args, brz_index g, brz_index start, brz_index size) {
+    const brz_index end = ((BRZ_GLOBAL const int *)args->ends)[g * args->ends_stride];
+    return end < start ? start : end > size ? size : end;
+}
+#endif
+
+#if CUTS_M
+// Counts tiles down the groups. One that lies beyond them all has no rows.
+BRZ_FN work find_work(const brz_args *args) {
+    const brz_index tiles_n = (brz_dim(args, BRZ_COL) + TILE_N - 1) / TILE_N;
+    const brz_index group = args->first_group + brz_group();
+    brz_index tile = group / tiles_n, start = 0, g = 0;
+    work w;
+    BRZ_ROLLED
+    for (; g < args->batch; g++) {
+        w.end_row = end_of_group(args, g, start, brz_dim(args, BRZ_ROW));
+        const brz_index tiles = (w.end_row - start + TILE_M - 1) / TILE_M;
+        if (tile < tiles) break;
+        tile -= tiles;
+        start = w.end_row;
+    }
+    if (g == args->batch) w.end_row = 0;
+    w.matrix = w.corner.i[0] = g;
+    w.corner.i[BRZ_ROW] = w.end_row ? start + tile * TILE_M : 0;
+    w.corner.i[BRZ_COL] = group % tiles_n * TILE_N;
+    w.first_k = 0;
+    w.depth = args->k;
+    return w;
+}
+#else
 BRZ_FN work find_work(const brz_args *args) {
     const brz_index tiles_m = (brz_dim(args, BRZ_ROW) + TILE_M - 1) / TILE_M;
     const brz_index tiles_n = (brz_dim(args, BRZ_COL) + TILE_N - 1) / TILE_N;
@@ -57,8 +94,17 @@ BRZ_FN work find_work(const brz_args *args) {
     w.corner.i[BRZ_COL] = in_band / height * TILE_N;
     w.first_k = w.matrix / args->batch * args->slice;
     w.depth = args->k - w.first_k < args->slice ? args->k - w.first_k : args->slice;
+#if CUTS_K
+    w.depth = 0;
+    BRZ_ROLLED
+    for (brz_index g = 0; g <= w.matrix; g++) {
+        w.first_k += w.depth;
+        w.depth = end_of_group(args, g, w.first_k, args->k) - w.first_k;
+    }
+#endif
     return w;
 }
+#endif
 
 // Partial sums are [slice][batch][m][n rounded up to 4].
 BRZ_FN void store_partials(const brz_args *args, brz_index matrix, brz_coord at, const float *x) {
@@ -81,17 +127,20 @@ BRZ_FN void finish(const brz_args *args, const work *w, int row, int col, float 
         brz_coord at = w->corner;
         at.i[BRZ_ROW] += row + block / BLOCKS_N * (TILE_M / BLOCKS_M) + run % BLOCK_M;
         at.i[BRZ_COL] += col + block % BLOCKS_N * (TILE_N / BLOCKS_N);
-        if (args->slice < args->k)
+        if (args->slice < args->k) {
             store_partials(args, w->matrix, at, sums);
-        else
+        } else {
+            if (CONVERTS_SUMS) BRZ_EACH_VALUE sums[i] = (float)(int)brz_as_bits(sums[i]);
             brz_epilogue(args, at, sums);
+        }
         BRZ_UNROLL
         for (int i = 0; i < SUMS - BATCH; i++) sums[i] = sums[i + BATCH];
     }
 }
 
 BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) contraction(BRZ_PARAMETERS) {
-    const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    brz_args unpacked = BRZ_ARGUMENTS;
+    const brz_args *args = &unpacked;
     BRZ_SHARED_ARRAY(float, a_stages, 2 * STAGE(TILE_M));
     BRZ_SHARED_ARRAY(float, b_stages, 2 * STAGE(TILE_N));
 
@@ -100,6 +149,10 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) contraction(BRZ_PARAMETERS) {
     const int row = (pair / across * 2 + brz_thread() % 2) * BLOCK_M, col = pair % across * 4;
 
     const work w = find_work(args);
+#if CUTS_M
+    if (!w.end_row) return;
+    unpacked.dim1 = w.end_row; // from here on, rows end with the group
+#endif
     loader from = start_loader(args, &w);
     float held_a[SHARE(TILE_M)], held_b[SHARE(TILE_N)];
     float sums[SUMS];
@@ -112,8 +165,8 @@ BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) contraction(BRZ_PARAMETERS) {
     for (brz_index left = w.depth; left > 0; left -= TILE_K, stage ^= 1) {
         BRZ_SHARED float *a_stage = a_stages + stage * STAGE(TILE_M);
         BRZ_SHARED float *b_stage = b_stages + stage * STAGE(TILE_N);
-        stash(operand_a(), &from.a, held_a, a_stage);
-        stash(operand_b(), &from.b, held_b, b_stage);
+        stash(args, &w, operand_a(), &from.a, left, held_a, a_stage);
+        stash(args, &w, operand_b(), &from.b, left, held_b, b_stage);
         // Before the barrier, or compilers put the loads off until the multiplying is nearly done.
         load(args, &from, left - TILE_K, held_a, held_b);
         brz_barrier();

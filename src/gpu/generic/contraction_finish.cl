@@ -10,8 +10,11 @@ BRZ_KERNEL(THREADS) contraction_finish(BRZ_PARAMETERS) {
         float x[4];
         brz_read_vector(BRZ_F32, args->partials, (slice * args->runs + run) * 4, 4, x);
         BRZ_UNROLL
-        for (int i = 0; i < 4; i++) sums[i] += x[i];
+        for (int i = 0; i < 4; i++)
+            sums[i] = INTEGER_SUMS ? brz_as_float(brz_as_bits(sums[i]) + brz_as_bits(x[i]))
+                                   : sums[i] + x[i];
     }
+    if (CONVERTS_SUMS) BRZ_EACH(4, 1) sums[i] = (float)(int)brz_as_bits(sums[i]);
     brz_coord at = locate(args, run, (brz_dim(args, BRZ_COL) + 3) / 4);
     at.i[BRZ_COL] *= 4;
     brz_epilogue(args, at, sums);

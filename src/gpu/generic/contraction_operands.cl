@@ -8,13 +8,14 @@ typedef struct {
     brz_coord corner;
     brz_index matrix; // counts over the batch, then over the slices
     brz_index first_k, depth;
+    brz_index end_row; // of its group, with CUTS_M
 } work;
 
 // How an operand's tile is fetched: in runs of `width` along k or along its outer axis (m or n),
 // whichever is closer in memory. All fields are constants.
 typedef struct {
     int type, tile, width;
-    bool along_k;
+    bool along_k, is_a;
 } operand;
 
 // A thread's position in an operand.
@@ -64,15 +65,45 @@ BRZ_FN void fetch(operand o, cursor *c, brz_index k_left, float *held) {
     c->offset += c->step_stride;
 }
 
+// What is multiplied: a float, or with INTEGER_SUMS an integer's bits.
+BRZ_FN float element_of(operand o, const float *run, int i) {
+    if (INTEGER_SUMS && o.type == BRZ_S32) return run[i];
+    const float x = value_of(o.type, run, i);
+    return INTEGER_SUMS ? brz_as_float((brz_u32)(int)x) : x;
+}
+
+// Applies the factors of a run that lies `outer` and `k` into the tile. Outside the operand they
+// are not read, and zeros stay zeros.
+BRZ_FN void dequantise(const brz_args *args, const work *w, operand o, int outer, int k,
+                       brz_index k_left, float *x) {
+    const int outer_axis = o.is_a ? BRZ_ROW : BRZ_COL, k_axis = o.is_a ? BRZ_COL : BRZ_ROW;
+    brz_coord at = w->corner;
+    at.i[outer_axis] += outer;
+    at.i[k_axis] = w->first_k + (w->depth - k_left) + k;
+    if (k >= k_left || at.i[outer_axis] >= brz_dim(args, outer_axis)) return;
+    const bool shares = o.is_a ? A_SHARES_FACTORS : B_SHARES_FACTORS;
+    BRZ_UNROLL
+    for (int i = 0; i < o.width; i++) {
+        const float zero_point = o.is_a ? a_zero_point(args, at) : b_zero_point(args, at);
+        if (INTEGER_SUMS)
+            x[i] = brz_as_float(brz_as_bits(x[i]) - (brz_u32)brz_round_to_s32(zero_point));
+        else
+            x[i] = (x[i] - zero_point) * (o.is_a ? a_scale(args, at) : b_scale(args, at));
+        if (!shares) at.i[o.along_k ? k_axis : outer_axis]++;
+    }
+}
+
 // Converting only here keeps the thread from waiting for a fetch before it has multiplied.
-BRZ_FN void stash(operand o, const cursor *c, const float *held, BRZ_SHARED float *stage) {
+BRZ_FN void stash(const brz_args *args, const work *w, operand o, const cursor *c, brz_index k_left,
+                  const float *held, BRZ_SHARED float *stage) {
     BRZ_UNROLL
     for (int r = 0; r < SHARE(o.tile) / o.width; r++) {
         const int outer = c->outer + (o.along_k ? r * lines_of(o) : 0);
         const int k = c->k + (o.along_k ? 0 : r * lines_of(o));
         float x[4];
         BRZ_UNROLL
-        for (int i = 0; i < o.width; i++) x[i] = value_of(o.type, held + r * o.width, i);
+        for (int i = 0; i < o.width; i++) x[i] = element_of(o, held + r * o.width, i);
+        if (o.is_a ? A_HAS_FACTORS : B_HAS_FACTORS) dequantise(args, w, o, outer, k, k_left, x);
         BRZ_SHARED float *to = stage + stage_row(o.tile, k) + outer;
         if (o.width == 4 && !o.along_k) {
             const float4 run = {x[0], x[1], x[2], x[3]};
@@ -85,12 +116,12 @@ BRZ_FN void stash(operand o, const cursor *c, const float *held, BRZ_SHARED floa
 }
 
 BRZ_FN operand operand_a(void) {
-    const operand a = {A_TYPE, TILE_M, A_WIDTH, A_ALONG_K};
+    const operand a = {A_TYPE, TILE_M, A_WIDTH, A_ALONG_K, true};
     return a;
 }
 
 BRZ_FN operand operand_b(void) {
-    const operand b = {B_TYPE, TILE_N, B_WIDTH, B_ALONG_K};
+    const operand b = {B_TYPE, TILE_N, B_WIDTH, B_ALONG_K, false};
     return b;
 }
 

@@ -28,11 +28,11 @@ static int shared_bytes(const brz_generic_tile *tile) {
 // How long one step of one work-group occupies the multipliers or, if longer, the memory. Tiles
 // that read the same part of an operand share its cost.
 static double busy_cycles(const brz_contraction *problem, const brz_generic_tile *tile) {
-    const int64_t m = brz_size_m(problem), n = brz_size_n(problem);
+    const int64_t m = brz_typical_m(problem), n = brz_size_n(problem);
     const double lines = (double)brz_lesser(m, tile->m) / (double)brz_ceil_div(n, tile->n) *
-                             brz_dtype_bytes(problem->a.dtype) +
+                             brz_dtype_bits(problem->a.dtype) / 8 +
                          (double)brz_lesser(n, tile->n) / (double)brz_ceil_div(m, tile->m) *
-                             brz_dtype_bytes(problem->b.dtype);
+                             brz_dtype_bits(problem->b.dtype) / 8;
     return tile->k * fmax(tile->m * tile->n / (MULTIPLIERS * tile->efficiency),
                           lines / MEMORY_BYTES_PER_CYCLE);
 }
@@ -62,6 +62,7 @@ static double cycles(const brz_hw *hw, const brz_contraction *problem, const brz
 static int best_split(const brz_hw *hw, const brz_contraction *problem,
                       const brz_generic_tile *tile) {
     enum { MAX_WAVES = 4 }; // beyond which the last wave matters little; this also bounds scratch
+    if (brz_is_present(&problem->ends)) return 0;
     const int64_t steps = brz_ceil_div(problem->k, tile->k);
     const int64_t tiles = brz_generic_tile_count(tile, problem);
     const int64_t room = (int64_t)MAX_WAVES * hw->units * tile->resident / tiles;

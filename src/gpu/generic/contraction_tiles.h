@@ -21,8 +21,7 @@ static inline int brz_generic_tile_threads(const brz_generic_tile *tile) {
 
 static inline int64_t brz_generic_tile_count(const brz_generic_tile *tile,
                                              const brz_contraction *problem) {
-    return brz_size_batch(problem) * brz_ceil_div(brz_size_m(problem), tile->m) *
-           brz_ceil_div(brz_size_n(problem), tile->n);
+    return brz_row_blocks(problem, tile->m) * brz_ceil_div(brz_size_n(problem), tile->n);
 }
 
 // Offers each tile that fits the device, whole and at its best split of k.

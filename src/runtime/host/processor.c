@@ -22,6 +22,14 @@ static brz_isa widest_isa(void) {
     return __builtin_cpu_supports("avx512bf16") ? BRZ_ISA_AVX512_BF16 : BRZ_ISA_AVX512;
 }
 
+static bool has_vnni(brz_isa isa) {
+    enum { AVX_VNNI = 1 << 4 };
+    unsigned features = 0, b = 0, c = 0, d = 0;
+    if (isa >= BRZ_ISA_AVX512) return __builtin_cpu_supports("avx512vnni");
+    __get_cpuid_count(7, 1, &features, &b, &c, &d);
+    return isa == BRZ_ISA_AVX2 && features & AVX_VNNI;
+}
+
 static void read_brand(brz_hw *hw) {
     unsigned words[13] = {0};
     for (size_t i = 0; i < 3; i++) {
@@ -39,18 +47,21 @@ static void read_brand(brz_hw *hw) {
 }
 #else
 static brz_isa widest_isa(void) { return BRZ_ISA_PORTABLE; }
+static bool has_vnni(brz_isa isa) { return (void)isa, false; }
 static void read_brand(brz_hw *hw) { (void)hw; }
 #endif
 
 static const char *const isa_names[] = {"portable", "avx2", "avx512", "avx512_bf16"};
 
-static brz_status choose_isa(brz_isa *isa) {
-    *isa = widest_isa();
+static brz_status choose_isa(brz_hw *hw) {
+    hw->isa = widest_isa();
+    hw->has_vnni = has_vnni(hw->isa);
     const char *cap = brz_setting("BRAZEN_CPU_ISA");
     if (!cap) return BRZ_OK;
     for (int i = 0; i < BRZ_COUNT(isa_names); i++) {
         if (strcmp(cap, isa_names[i]) != 0) continue;
-        *isa = (brz_isa)brz_lesser(*isa, i);
+        hw->isa = (brz_isa)brz_lesser(hw->isa, i);
+        hw->has_vnni &= i == BRZ_ISA_AVX512_BF16;
         return BRZ_OK;
     }
     return brz_fail(BRZ_INVALID,
@@ -59,7 +70,7 @@ static brz_status choose_isa(brz_isa *isa) {
 }
 
 brz_status brz_processor_describe(brz_hw *hw) {
-    BRZ_TRY(choose_isa(&hw->isa));
+    BRZ_TRY(choose_isa(hw));
     snprintf(hw->architecture, sizeof hw->architecture, "%s", isa_names[hw->isa]);
     snprintf(hw->name, sizeof hw->name, "CPU");
     read_brand(hw);

@@ -10,6 +10,7 @@ enum {
     BLOCK_ROWS = 400,
     BLOCK_COLS = 256,
     BLOCK_DEPTH = 300,
+    EXACT_DEPTH = 256,  // products of bytes whose sum fits f32's 24 bits
     FEW_CHANNELS = 8,   // in times out, of a group: up to here, vectors run across the groups
     SPLIT_UNITS = 64,   // k is split until there are about this many units,
     SPLIT_DEPTH = 2048, // unless its parts would be shorter than this
@@ -101,13 +102,15 @@ static brz_implicit_blocking choose_blocking(const brz_hw *hw, const brz_implici
                                by_lanes ? BRZ_MAX_LANES : BRZ_PANEL);
     b.panel = by_lanes ? b.cols : BRZ_PANEL;
     cut_side(&b.geometry.rows, BLOCK_ROWS);
-    cut_side(&b.geometry.k, BLOCK_DEPTH);
+    cut_side(&b.geometry.k, brz_sums_integers(product) ? EXACT_DEPTH : BLOCK_DEPTH);
 
     // The splits fix the order of each sum, so threads play no part in them.
     const int64_t slices = brz_side_boxes(&b.geometry.k);
     const int64_t wanted =
         brz_lesser(SPLIT_UNITS / brz_implicit_blocks(&b, space), product->k / SPLIT_DEPTH);
-    b.splits = p->sums_pixels ? brz_greater(brz_lesser(wanted, slices), 1) : 1;
+    b.splits = p->sums_pixels && !brz_sums_integers(product)
+                   ? brz_greater(brz_lesser(wanted, slices), 1)
+                   : 1;
     share_blocks(hw, product, &b);
     return b;
 }
@@ -151,7 +154,7 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     brz_implicit_task *task = malloc(sizeof *task);
     if (!task) return brz_out_of_memory();
     task->kernels = brz_cpu_kernels_for(hw->isa);
-    task->multiply = config->variant ? kernels->multiply_lanes : kernels->multiply;
+    task->multiply = kernels->multiply;
     task->blocking = choose_blocking(hw, p, config->variant);
     task->images = *images_of(p);
     if (!has_groups(p)) task->images.strides[0] = 0;
@@ -160,6 +163,10 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
         (brz_ruler){.strides = {patches->image_stride, patches->strides[0], patches->strides[1],
                                 patches->strides[2], patches->channel_stride}};
     brz_chain_copy(&task->chain, &p->product.chain);
+    task->total = brz_stores_integers(&p->product) ? BRZ_TOTAL_S32
+                  : brz_sums_integers(&p->product) ? BRZ_TOTAL_S32_TO_F32
+                                                   : BRZ_TOTAL_FLOATS;
+    if (task->total == BRZ_TOTAL_S32) task->chain.views[0].dtype = BRZ_F32; // which moves the bits
     task->scratch = brz_plan_scratch(plan, brz_implicit_scratch_bytes(task));
     return brz_plan_add(plan, (brz_task){.run = brz_implicit_run, .state = task});
 }

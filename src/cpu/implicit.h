@@ -21,6 +21,7 @@ typedef struct brz_implicit_task {
     const brz_cpu_kernels *kernels;
     void (*multiply)(const brz_gathered *job);
     brz_implicit_blocking blocking;
+    brz_total total; // for the last box of k
     brz_place scratch;
     brz_view images, b;
     brz_ruler image_ruler;

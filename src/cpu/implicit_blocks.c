@@ -257,11 +257,17 @@ static void multiply_block(const void *context, int worker, int64_t unit) {
 
     for (int64_t slice = first; slice < end; slice++) {
         work.k = brz_side_box(&b->geometry.k, slice);
+        const brz_total total =
+            run->task->total && slice < end - 1 ? BRZ_TOTAL_S32 : run->task->total;
         prepare_images(&work);
         for (int col = 0; col < work.result.cols; col += b->panel) {
             const brz_tile panel = panel_at(&work, col);
             const brz_rows sums = sums_at(&work, col);
-            work.job = (brz_gathered){.images = work.job.images, .cols = panel.cols, .out = sums};
+            work.job = (brz_gathered){.images = work.job.images,
+                                      .by_lanes = b->by_lanes,
+                                      .total = total,
+                                      .cols = panel.cols,
+                                      .out = sums};
             if (slice > first) work.job.earlier = sums;
             prepare_b(&work, panel);
             const bool is_due =

@@ -9,10 +9,16 @@ typedef struct brz_start {
     int64_t image, other;
 } brz_start;
 
+// How a job's products meet the earlier sums. Those of integers are exact in f32 for one job, and
+// are then added to earlier sums whose bits are s32.
+typedef enum brz_total { BRZ_TOTAL_FLOATS, BRZ_TOTAL_S32, BRZ_TOTAL_S32_TO_F32 } brz_total;
+
 // out = clamp(earlier + a b + bias). Row r of `a` is the segments, each of `depth` floats, from
 // images + rows[r].image + segments[s].image on. Offsets and steps count floats.
 typedef struct brz_gathered {
     const float *images, *b;
+    bool by_lanes; // each column has images of its own, next to those of the column before
+    brz_total total;
     const brz_start *rows, *segments; // a row's `other` is its index in `earlier` and `out`
     int row_count, segment_count, depth, cols;
     int64_t image_step, b_step; // within a segment
@@ -24,8 +30,6 @@ typedef struct brz_gathered {
 
 typedef struct brz_implicit_kernels {
     void (*multiply)(const brz_gathered *job);
-    // Each column has images of its own, next to those of the column before.
-    void (*multiply_lanes)(const brz_gathered *job);
 } brz_implicit_kernels;
 
 BRZ_DECLARE_FOR_EACH_ISA(brz_implicit_kernels, brz_gathered_kernels);

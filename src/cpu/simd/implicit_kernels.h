@@ -24,6 +24,17 @@ REAL_FN float *start_of(brz_rows rows, brz_start row, int col) {
 
 REAL_FN void finish_block(shape s, const brz_gathered *job, const brz_start *rows, int col,
                           real sums[][WIDEST]) {
+    if (job->total != BRZ_TOTAL_FLOATS)
+        FOR (r, s.rows)
+            FOR (v, s.vectors) {
+                words total = (words) __builtin_convertvector(sums[r][v], ints);
+                if (job->earlier.at)
+                    total += (words)load(BRZ_F32, start_of(job->earlier, rows[r], col) + v * LANES,
+                                         s.count);
+                sums[r][v] = job->total == BRZ_TOTAL_S32
+                                 ? (real)total
+                                 : __builtin_convertvector((ints)total, real);
+            }
     if (job->bias)
         FOR (v, s.vectors) {
             const real bias = load(BRZ_F32, job->bias + col + v * LANES, s.count);
@@ -47,19 +58,21 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
         a[r] = job->images + rows[r].image + (s.by_lanes ? col : 0);
         FOR (v, s.vectors) sums[r][v] = real_of(0);
     }
-    if (job->earlier.at)
+    if (job->earlier.at && job->total == BRZ_TOTAL_FLOATS)
         FOR (r, s.rows)
             FOR (v, s.vectors)
                 sums[r][v] =
                     load(BRZ_F32, start_of(job->earlier, rows[r], col) + v * LANES, s.count);
 
-    for (const brz_start *segment = job->segments; segment < job->segments + job->segment_count;
-         segment++) {
-        int64_t at = segment->image, b_at = segment->other;
-        const float *b = job->b + col;
-        for (int left = job->depth; left; left--, at += job->image_step, b_at += job->b_step) {
+    const int64_t image_step = job->image_step, b_step = job->b_step;
+    for (const brz_start *segment = job->segments, *end = segment + job->segment_count;
+         segment < end; segment++) {
+        int64_t at = segment->image, b_at = segment->other + col;
+        for (int left = job->depth; left; left--, at += image_step, b_at += b_step) {
+            // Else the compiler turns each row's address into a counter of its own.
+            __asm__("" : "+r"(at));
             real weights[WIDEST];
-            FOR (v, s.vectors) weights[v] = load(BRZ_F32, b + b_at + v * LANES, s.count);
+            FOR (v, s.vectors) weights[v] = load(BRZ_F32, job->b + b_at + v * LANES, s.count);
             FOR (r, s.rows)
                 FOR (v, s.vectors) {
                     const real x = s.by_lanes ? load(BRZ_F32, a[r] + at + v * LANES, s.count)
@@ -71,29 +84,39 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
     finish_block(s, job, rows, col, sums);
 }
 
-// Covers the columns with the widest blocks that the registers allow.
-REAL_FN void multiply_strip(bool by_lanes, int height, const brz_gathered *job,
-                            const brz_start *rows) {
-    int col = 0;
-    BRZ_UNROLL
-    for (int vectors = WIDEST; vectors; vectors /= 2)
-        for (; col + vectors * LANES <= job->cols; col += vectors * LANES)
-            multiply_block((shape){by_lanes, height, vectors, LANES}, job, rows, col);
-    if (col < job->cols)
-        multiply_block((shape){by_lanes, height, 1, (job->cols - col) % LANES}, job, rows, col);
-}
+// Each shape is a function of its own, or its loop would lose registers to the loops around it.
+typedef void (*block_fn)(const brz_gathered *job, const brz_start *rows, int col);
+enum { SHAPES = 4 }; // of one height: WIDEST vectors, then half as many, one, and part of one
+
+#define BLOCK(name, ...)                                                                           \
+    static void name(const brz_gathered *job, const brz_start *rows, int col) {                    \
+        multiply_block((shape){__VA_ARGS__}, job, rows, col);                                      \
+    }
+#define BLOCKS(name, by_lanes, rows)                                                               \
+    BLOCK(name##_wide, by_lanes, rows, WIDEST, LANES)                                              \
+    BLOCK(name##_half, by_lanes, rows, WIDEST / 2, LANES)                                          \
+    BLOCK(name##_one, by_lanes, rows, 1, LANES)                                                    \
+    BLOCK(name##_part, by_lanes, rows, 1, job->cols % LANES)
+#define EACH_HEIGHT(X) X(1) X(2) X(3) X(4) X(5) X(6)
+#define DEFINE_HEIGHT(rows) BLOCKS(outer##rows, false, rows) BLOCKS(lanes##rows, true, rows)
+#define NAMES(name)                                                                                \
+    { name##_wide, name##_half, WIDEST > 2 ? name##_one : name##_half, name##_part }
+#define LIST_HEIGHT(rows) {NAMES(outer##rows), NAMES(lanes##rows)},
+EACH_HEIGHT(DEFINE_HEIGHT)
+static const block_fn blocks[BRZ_STRIP][2][SHAPES] = {EACH_HEIGHT(LIST_HEIGHT)};
 
 // The last two strips share their rows evenly, since a very short one would wait for its loads.
-REAL_FN void multiply_strips(bool by_lanes, const brz_gathered *job) {
+static void multiply(const brz_gathered *job) {
+    static const int widths[SHAPES] = {WIDEST * LANES, WIDEST / 2 * LANES, LANES};
     const brz_start *rows = job->rows;
     for (int left = job->row_count, height; left; left -= height, rows += height) {
         height = left <= BRZ_STRIP ? left : left < 2 * BRZ_STRIP ? left / 2 : BRZ_STRIP;
-        FOR (r, BRZ_STRIP)
-            if (height == r + 1) multiply_strip(by_lanes, r + 1, job, rows);
+        const block_fn *shapes = blocks[height - 1][job->by_lanes];
+        int col = 0;
+        FOR (i, SHAPES - 1)
+            for (; col + widths[i] <= job->cols; col += widths[i]) shapes[i](job, rows, col);
+        if (col < job->cols) shapes[SHAPES - 1](job, rows, col);
     }
 }
 
-static void multiply(const brz_gathered *job) { multiply_strips(false, job); }
-static void multiply_lanes(const brz_gathered *job) { multiply_strips(true, job); }
-
-const brz_implicit_kernels FOR_THIS_ISA(brz_gathered_kernels) = {multiply, multiply_lanes};
+const brz_implicit_kernels FOR_THIS_ISA(brz_gathered_kernels) = {multiply};

@@ -10,6 +10,7 @@ enum { SLIDE, GATHER };
 enum {
     FEW_CHANNELS = 16, // in times out, of a group
     MAX_EXTENT = 32,   // of a window that slides, and of its pads
+    EXACT_TERMS = 256, // products of bytes whose sum fits f32's 24 bits
     MAX_STRIDE = 4,
     MAX_WEIGHTS = 100,    // in a thread's registers
     SPARE_REGISTERS = 28, // for addresses and the chain
@@ -73,6 +74,8 @@ static void fill_in(const brz_convolution *problem, brz_depthwise *d) {
                             .columns = 1,
                             .sharers = 1};
 }
+
+static bool is_integer(brz_dtype dtype) { return dtype >= BRZ_S32 && dtype <= BRZ_U4; }
 
 static bool can_slide(const brz_depthwise *d) {
     for (const brz_window_axis *a = height_of(d); a <= width_of(d); a++)
@@ -149,6 +152,13 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     const brz_window_tiling *t = &d.tiling;
     if (brz_dtype_is_nibble(t->src->dtype) || brz_dtype_is_nibble(t->chain->views[0].dtype)) {
         brz_decline(choices, "it takes no 4-bit images");
+        return;
+    }
+    const int64_t terms = (d.spreads ? p->out_channels : p->in_channels) * p->axes[0].kernel *
+                          p->axes[1].kernel * p->axes[2].kernel;
+    if (!d.is_gradient && terms > EXACT_TERMS && is_integer(t->src->dtype) &&
+        is_integer(p->filter.dtype)) {
+        brz_decline(choices, "a sum of %" PRId64 " integers would not be exact in f32", terms);
         return;
     }
     const int run = brz_window_run(t), widest = t->channels_last ? run : 1;

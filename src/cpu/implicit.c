@@ -62,6 +62,15 @@ static void cut_side(brz_side *side, int64_t limit) {
     }
 }
 
+// Long segments run fastest, so a panel of the filter may take a third of L2. A box of pixels
+// brings as much of the images along as it does of b.
+static int64_t depth_limit(const brz_hw *hw, const brz_implicit *p, bool by_lanes) {
+    if (brz_sums_integers(&p->product)) return EXACT_DEPTH;
+    if (p->sums_pixels || by_lanes) return BLOCK_DEPTH;
+    const int64_t depth = hw->cache_bytes[1] / 3 / BRZ_PANEL / (int64_t)sizeof(float);
+    return brz_lesser(brz_greater(depth, BLOCK_DEPTH), 2 * (int64_t)BRZ_MAX_STARTS);
+}
+
 // Cuts the blocks smaller until the workers get nearly equal shares. No sum changes its order.
 static void share_blocks(const brz_hw *hw, const brz_contraction *p, brz_implicit_blocking *b) {
     const brz_space *space = &p->chain.space;
@@ -102,7 +111,7 @@ static brz_implicit_blocking choose_blocking(const brz_hw *hw, const brz_implici
                                by_lanes ? BRZ_MAX_LANES : BRZ_PANEL);
     b.panel = by_lanes ? b.cols : BRZ_PANEL;
     cut_side(&b.geometry.rows, BLOCK_ROWS);
-    cut_side(&b.geometry.k, brz_sums_integers(product) ? EXACT_DEPTH : BLOCK_DEPTH);
+    cut_side(&b.geometry.k, depth_limit(hw, p, by_lanes));
 
     // The splits fix the order of each sum, so threads play no part in them.
     const int64_t slices = brz_side_boxes(&b.geometry.k);

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "cpu/implicit_boxes.h"
+#include "cpu/tile.h"
 #include "plan/implicit.h"
 
-enum { BRZ_MAX_BOX = 512 }; // elements in a box of rows, or of k
+// Rows in a box, or segments. A box of k may be twice that, as a segment takes in two or more.
+enum { BRZ_MAX_STARTS = 600 };
 
 // The patches are always the rows, and the other operand, `b`, gives the columns.
 typedef struct brz_implicit_blocking {
@@ -27,6 +29,22 @@ typedef struct brz_implicit_task {
     brz_ruler image_ruler;
     brz_chain chain;
 } brz_implicit_task;
+
+// One worker's block, and its share of the scratch.
+typedef struct brz_implicit_block {
+    const brz_implicit_task *task;
+    const brz_implicit_blocking *blocking;
+    brz_box rows, k;
+    brz_tile result; // its rows are set where they are used
+    float *stage, *packed, *sums;
+
+    brz_gathered job;
+    brz_ruler image_ruler, b_ruler, row_ruler; // into the job's images, b and sums
+} brz_implicit_block;
+
+// These give the job an operand, and the block its ruler, for the block's box of k.
+void brz_implicit_prepare_images(brz_implicit_block *work);
+void brz_implicit_prepare_b(brz_implicit_block *work, brz_tile panel);
 
 // Blocks of the result.
 int64_t brz_implicit_blocks(const brz_implicit_blocking *blocking, const brz_space *space);

@@ -12,25 +12,12 @@
 #include <stdlib.h>
 
 #include "cpu/implicit.h"
-#include "cpu/tile.h"
 #include "cpu/workers.h"
 
 typedef struct implicit_run {
     const brz_implicit_task *task;
     const brz_ref *args;
 } implicit_run;
-
-// One worker's block, and its share of the scratch.
-typedef struct block {
-    const brz_implicit_task *task;
-    const brz_implicit_blocking *blocking;
-    brz_box rows, k;
-    brz_tile result; // its rows are set where they are used
-    float *stage, *packed, *sums;
-
-    brz_gathered job;
-    brz_ruler image_ruler, b_ruler, row_ruler; // into the job's images, b and sums
-} block;
 
 int64_t brz_implicit_blocks(const brz_implicit_blocking *b, const brz_space *space) {
     const int64_t batch = b->batch_axis == BRZ_NO_AXIS ? 1 : space->dims[b->batch_axis];
@@ -62,78 +49,8 @@ int64_t brz_implicit_scratch_bytes(const brz_implicit_task *task) {
     return (b->workers * worker_floats(b) + sums * sums_floats(b)) * (int64_t)sizeof(float);
 }
 
-// Copies `reach` a line at a time. A line is as many of its rows as follow one another evenly.
-static void stage_images(const block *work, const brz_box *reach, const brz_ruler *from) {
-    const brz_implicit_task *task = work->task;
-    const brz_ruler *to = &work->image_ruler;
-    const bool by_lanes = work->blocking->by_lanes;
-    const int64_t step = from->strides[BRZ_DIGIT_WIDTH];
-    brz_view view = {.place = task->images.place, .dtype = task->images.dtype};
-    view.strides[0] = 1;
-    view.strides[1] = step;
-    view.strides[2] = by_lanes ? task->images.strides[0] : from->strides[BRZ_DIGIT_CHANNEL];
-    brz_tile line = {task->kernels, work->result.args, .rank = 3, .row_axis = 1, .col_axis = 2};
-    line.rows = 1;
-    line.cols = by_lanes ? work->result.cols : (int)reach->count[BRZ_DIGIT_CHANNEL];
-
-    brz_side lines = {0};
-    for (int j = 0; j < BRZ_PATCH_DIGITS; j++) lines.size[j] = reach->count[j], lines.extent[j] = 1;
-    if (!by_lanes) lines.size[BRZ_DIGIT_CHANNEL] = 1;
-    for (int j = BRZ_DIGIT_WIDTH;
-         j >= 0 && (reach->count[j] == 1 || from->strides[j] == line.rows * step); j--) {
-        line.rows *= (int)reach->count[j];
-        lines.size[j] = 1;
-    }
-    for (int64_t i = 0, count = brz_digits_product(lines.size); i < count; i++) {
-        brz_box at = brz_side_box(&lines, i);
-        for (int j = 0; j < BRZ_PATCH_DIGITS; j++) at.first[j] += reach->first[j];
-        line.at[0] = brz_ruler_at(from, at.first);
-        brz_tile_read(
-            &line, &view,
-            (brz_rows){work->stage + brz_ruler_at(to, at.first), to->strides[BRZ_DIGIT_WIDTH]});
-    }
-}
-
-static void prepare_images(block *work) {
-    const brz_implicit_blocking *b = work->blocking;
-    const brz_view *images = &work->task->images;
-    brz_ruler own = work->task->image_ruler;
-    own.origin = work->result.at[0] * images->strides[0];
-    if (!b->stages) {
-        work->job.images = brz_place_address(images->place, work->result.args);
-        work->image_ruler = own;
-        return;
-    }
-    const brz_box reach = brz_boxes_reach(&b->geometry, &work->rows, &work->k);
-    work->job.images = work->stage;
-    work->image_ruler = brz_dense_ruler(reach.count, reach.first, b->by_lanes ? b->cols : 1);
-    if (brz_digits_product(reach.count)) stage_images(work, &reach, &own);
-}
-
-static void prepare_b(block *work, brz_tile panel) {
-    const brz_implicit_blocking *b = work->blocking;
-    const brz_side *side = &b->geometry.k;
-    panel.row_axis = BRZ_AXIS_K;
-    panel.rows = 1;
-    const brz_rows own = brz_tile_in_place(&panel, &work->task->b);
-    // Rows that lie far apart would crowd into a few of the cache's sets.
-    if (own.at && !brz_view_is_blocked(&work->task->b, BRZ_AXIS_K) &&
-        (b->by_lanes || own.pitch <= BRZ_PANEL)) {
-        work->job.b = own.at;
-        work->b_ruler = brz_dense_ruler(side->size, NULL, own.pitch);
-        return;
-    }
-    work->job.b = work->packed;
-    work->b_ruler = brz_dense_ruler(work->k.count, work->k.first, b->panel);
-    panel.rows = brz_box_run(side, &work->k);
-    for (int64_t k = 0, depth = brz_digits_product(work->k.count); k < depth; k += panel.rows) {
-        panel.at[BRZ_AXIS_K] = brz_box_element(side, &work->k, k);
-        brz_tile_read(&panel, &work->task->b, (brz_rows){work->packed + k * b->panel, b->panel});
-    }
-}
-
 // A segment takes in the inner digits of k for as long as both operands step evenly through them.
-static void list_segments(block *work, const brz_box *k, brz_start *list) {
+static void list_segments(brz_implicit_block *work, const brz_box *k, brz_start *list) {
     brz_gathered *job = &work->job;
     brz_start steps[BRZ_PATCH_DIGITS];
     int64_t counts[BRZ_PATCH_DIGITS];
@@ -156,9 +73,9 @@ static void list_segments(block *work, const brz_box *k, brz_start *list) {
 }
 
 static void multiply_zone(void *context, const brz_box *rows, const brz_box *k) {
-    block *work = context;
+    brz_implicit_block *work = context;
     const brz_geometry *g = &work->blocking->geometry;
-    brz_start row_list[BRZ_MAX_BOX], segment_list[BRZ_MAX_BOX], steps[BRZ_PATCH_DIGITS];
+    brz_start row_list[BRZ_MAX_STARTS], segment_list[BRZ_MAX_STARTS], steps[BRZ_PATCH_DIGITS];
     list_segments(work, k, segment_list);
 
     brz_start first = {work->image_ruler.origin, brz_ruler_at(&work->row_ruler, rows->first)};
@@ -175,7 +92,7 @@ static void multiply_zone(void *context, const brz_box *rows, const brz_box *k) 
 
 // Lets the micro-kernel apply the chain and store to the destination, if the chain is no more than
 // a bias and a clamp.
-static bool hand_over_chain(block *work, brz_tile panel) {
+static bool hand_over_chain(brz_implicit_block *work, brz_tile panel) {
     const brz_chain *chain = &work->task->chain;
     const brz_side *side = &work->blocking->geometry.rows;
     panel.rows = brz_box_run(side, &work->rows);
@@ -202,7 +119,7 @@ static bool hand_over_chain(block *work, brz_tile panel) {
     return step == end;
 }
 
-static void apply_chain(const block *work, brz_tile tile, brz_rows sums) {
+static void apply_chain(const brz_implicit_block *work, brz_tile tile, brz_rows sums) {
     const brz_side *side = &work->blocking->geometry.rows;
     const int run = brz_box_run(side, &work->rows), most = BRZ_TILE_FLOATS / (int)sums.pitch;
     for (int row = 0, count = (int)brz_digits_product(work->rows.count); row < count;
@@ -214,25 +131,26 @@ static void apply_chain(const block *work, brz_tile tile, brz_rows sums) {
     }
 }
 
-static brz_tile panel_at(const block *work, int col) {
+static brz_tile panel_at(const brz_implicit_block *work, int col) {
     brz_tile panel = work->result;
     panel.at[panel.col_axis] += col;
     panel.cols = (int)brz_lesser(work->blocking->panel, panel.cols - col);
     return panel;
 }
 
-static brz_rows sums_at(const block *work, int col) {
+static brz_rows sums_at(const brz_implicit_block *work, int col) {
     return (brz_rows){work->sums + col * brz_digits_product(work->rows.count),
                       work->blocking->panel};
 }
 
 // Blocks run along the columns first, then the rows, then the batch.
-static block locate(const implicit_run *run, int worker, int64_t index, int64_t sums) {
+static brz_implicit_block locate(const implicit_run *run, int worker, int64_t index, int64_t sums) {
     const brz_implicit_task *task = run->task;
     const brz_implicit_blocking *b = &task->blocking;
     const int64_t cols = task->chain.space.dims[b->col_axis];
     const int64_t across = brz_ceil_div(cols, b->cols), down = brz_side_boxes(&b->geometry.rows);
-    block work = {task, b, .rows = brz_side_box(&b->geometry.rows, index / across % down)};
+    brz_implicit_block work = {task, b,
+                               .rows = brz_side_box(&b->geometry.rows, index / across % down)};
     work.row_ruler = brz_dense_ruler(work.rows.count, work.rows.first, 1);
     work.result = (brz_tile){task->kernels, run->args, .rank = task->chain.space.rank,
                              .row_axis = b->row_axis, .col_axis = b->col_axis};
@@ -253,13 +171,13 @@ static void multiply_block(const void *context, int worker, int64_t unit) {
     const int64_t blocks = brz_implicit_blocks(b, &run->task->chain.space);
     const int64_t slices = brz_side_boxes(&b->geometry.k), split = unit / blocks;
     const int64_t first = slices * split / b->splits, end = slices * (split + 1) / b->splits;
-    block work = locate(run, worker, unit % blocks, b->splits > 1 ? unit : worker);
+    brz_implicit_block work = locate(run, worker, unit % blocks, b->splits > 1 ? unit : worker);
 
     for (int64_t slice = first; slice < end; slice++) {
         work.k = brz_side_box(&b->geometry.k, slice);
         const brz_total total =
             run->task->total && slice < end - 1 ? BRZ_TOTAL_S32 : run->task->total;
-        prepare_images(&work);
+        brz_implicit_prepare_images(&work);
         for (int col = 0; col < work.result.cols; col += b->panel) {
             const brz_tile panel = panel_at(&work, col);
             const brz_rows sums = sums_at(&work, col);
@@ -269,7 +187,7 @@ static void multiply_block(const void *context, int worker, int64_t unit) {
                                       .cols = panel.cols,
                                       .out = sums};
             if (slice > first) work.job.earlier = sums;
-            prepare_b(&work, panel);
+            brz_implicit_prepare_b(&work, panel);
             const bool is_due =
                 b->splits == 1 && slice == end - 1 && !hand_over_chain(&work, panel);
             brz_for_each_zone(&b->geometry, &work.rows, &work.k, multiply_zone, &work);
@@ -282,7 +200,7 @@ static void join_splits(const void *context, int worker, int64_t index) {
     const implicit_run *run = context;
     const brz_implicit_blocking *b = &run->task->blocking;
     const int64_t apart = brz_implicit_blocks(b, &run->task->chain.space) * sums_floats(b);
-    const block work = locate(run, worker, index, index);
+    const brz_implicit_block work = locate(run, worker, index, index);
     for (int col = 0; col < work.result.cols; col += b->panel) {
         const brz_tile panel = panel_at(&work, col);
         const brz_rows sums = sums_at(&work, col);

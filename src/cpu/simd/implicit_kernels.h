@@ -6,7 +6,7 @@
 #include "cpu/implicit_jobs.h"
 #include "cpu/simd/elements.h"
 
-enum { WIDEST = REGISTERS == 32 ? 4 : 2 };
+enum { WIDEST = REGISTERS == 32 ? 4 : 2, B_LEAD = 1024 };
 
 #define FOR(i, count)                                                                              \
     BRZ_UNROLL                                                                                     \
@@ -64,6 +64,12 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
                 sums[r][v] =
                     load(BRZ_F32, start_of(job->earlier, rows[r], col) + v * LANES, s.count);
 
+    // The results' lines arrive while the products are made.
+    FOR (r, s.rows)
+        FOR (v, s.vectors)
+            if (v * LANES % BRZ_MAX_LANES == 0)
+                __builtin_prefetch(start_of(job->out, rows[r], col) + v * LANES, 1);
+
     const int64_t image_step = job->image_step, b_step = job->b_step;
     for (const brz_start *segment = job->segments, *end = segment + job->segment_count;
          segment < end; segment++) {
@@ -71,6 +77,10 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
         for (int left = job->depth; left; left--, at += image_step, b_at += b_step) {
             // Else the compiler turns each row's address into a counter of its own.
             __asm__("" : "+r"(at));
+            if (!s.by_lanes && LANES == BRZ_MAX_LANES)
+                FOR (v, s.vectors)
+                    __builtin_prefetch(
+                        (const void *)((uintptr_t)(job->b + b_at + v * LANES) + B_LEAD));
             real weights[WIDEST];
             FOR (v, s.vectors) weights[v] = load(BRZ_F32, job->b + b_at + v * LANES, s.count);
             FOR (r, s.rows)

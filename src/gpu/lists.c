@@ -7,6 +7,8 @@
 #include "plan/convolution.h"
 #include "plan/implicit.h"
 #include "plan/rnn.h"
+#include "plan/rounding.h"
+#include "plan/sparse.h"
 #include "plan/window.h"
 
 // clang-format off
@@ -28,6 +30,8 @@ const brz_impl *const brz_gpu_convolutions[] = {&brz_generic_depthwise,
                                                 &brz_convolution_by_products, NULL};
 // For those that are not brz_contraction_is_plain.
 const brz_impl *const brz_gpu_quantised_contractions[] = {&brz_generic_contraction, NULL};
+const brz_impl *const brz_gpu_sparse_products[] = {&brz_generic_sparse, NULL};
+const brz_impl *const brz_gpu_roundings[] = {&brz_generic_rounding, NULL};
 const brz_impl *const brz_gpu_attentions[] = {&brz_generic_attention, NULL};
 const brz_impl *const brz_gpu_rnns[] = {&brz_rnn_by_steps, NULL};
 const brz_impl *const brz_gpu_rnn_updates[] = {&brz_generic_rnn_update, NULL};

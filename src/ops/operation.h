@@ -56,7 +56,8 @@ typedef struct brz_operation_kind {
     X(GROUP_NORM, group_norm) X(REDUCTION, reduction) X(POOLING, pooling) \
     X(RESAMPLING, resampling) X(LRN, lrn) X(ZEROPAD, zeropad) \
     X(CONVOLUTION, convolution) X(DECONVOLUTION, deconvolution) X(INNER_PRODUCT, inner_product) \
-    X(GROUPED_MATMUL, grouped_matmul) X(GATED_MLP, gated_mlp) X(ATTENTION, attention) X(RNN, rnn)
+    X(GROUPED_MATMUL, grouped_matmul) X(GATED_MLP, gated_mlp) X(ATTENTION, attention) X(RNN, rnn) \
+    X(SPARSE_MATMUL, sparse_matmul)
 // clang-format on
 #define BRZ_DECLARE_KIND(suffix, name) extern const brz_operation_kind brz_##name##_kind;
 BRZ_KINDS(BRZ_DECLARE_KIND)

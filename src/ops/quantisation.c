@@ -135,19 +135,27 @@ static void print_owner(const brz_operation *op, const brz_operand *owner, brz_t
 
 // TENSOR:MASK:DT[:GROUPS:TAG[:STRIDES]]
 static void print_item(const brz_operation *op, int operand, brz_text *text) {
-    brz_tensor tensor = brz_print_tensor(op, operand);
-    brz_tensor_extend(&tensor, (int)owner_of(op, operand)->tensor.rank);
-    print_owner(op, owner_of(op, operand), text);
-    brz_print_mask(text, ":", &tensor);
+    const brz_operand *ours = &op->operands[operand], *owner = owner_of(op, operand);
+    // A gated MLP's weights print with their own rank.
+    brz_tensor tensor =
+        op->kind == &brz_gated_mlp_kind ? ours->tensor : brz_print_tensor(op, operand);
+    brz_tensor_extend(&tensor, (int)owner->tensor.rank);
+    print_owner(op, owner, text);
+    if (ours->written)
+        brz_text_put(text, tensor.dtype == BRZ_E8M0 ? ":mx" : ":dynamic_fp");
+    else
+        brz_print_mask(text, ":", &tensor);
     brz_text_printf(text, ":%s", brz_dtype_name(tensor.dtype));
     int64_t groups[BRZ_MAX_RANK] = {0};
     const int rank = (int)op->operands[operand].tensor.rank;
-    bool varies = false;
+    bool varies = ours->written;
     for (int dim = 0; dim < rank; dim++) {
         groups[dim] = brz_quantisation_group(op, operand, dim);
         varies |= op->operands[operand].tensor.dims[dim] != 1;
     }
     if (!varies) return;
+    if (ours->written && tensor.dims[rank - 1] == 1)
+        groups[rank - 1] = brz_greater(owner->tensor.dims[rank - 1], 1);
     // Without leading ones, so that equal problems print alike.
     int first = 0;
     while (first < rank - 1 && groups[first] == 1) first++;

@@ -18,7 +18,7 @@ typedef struct dropout_spec {
 typedef struct chain_spec {
     int count;
     dropout_spec dropout; // of its BRZ_DROPOUT step
-    bool has_depthwise, has_grouped;
+    bool has_depthwise;
     step_spec steps[BRZ_MAX_POST_OPS];
 } chain_spec;
 

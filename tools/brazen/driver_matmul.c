@@ -1,27 +1,8 @@
 #include <string.h>
 
-#include "driver.h"
+#include "matmul.h"
 
-typedef enum encoding { ENCODING_DENSE, ENCODING_CSR, ENCODING_COO, ENCODING_PACKED } encoding;
-
-typedef struct settings {
-    attributes attributes;
-    tensor_spec src, weights, bias, dst;
-    dim_mask dynamic_src, dynamic_weights;
-    encoding encodings[3];
-    bool grouped;
-} settings;
-
-static brz_status parse_encoding(const char *text, void *value) {
-    fields parts;
-    int position = ENCODING_DENSE;
-    BRZ_TRY(split(text, '+', 1, 2, "ENCODING[+SPARSITY]", &parts));
-    if (*text) BRZ_TRY(parse_choice(parts.at[0], "undef, csr, coo, packed", &position));
-    *(encoding *)value = (encoding)position;
-    return BRZ_OK;
-}
-
-#define AT(field) offsetof(settings, field)
+#define AT(field) offsetof(matmul_settings, field)
 static const option options[] = {
     {"dt", "f32", parse_dtype, 3, {AT(src.dtype), AT(weights.dtype), AT(dst.dtype)}},
     {"stag", "any", parse_tag, 1, {AT(src.tag)}},
@@ -34,7 +15,7 @@ static const option options[] = {
     {"bia-strides", "", parse_strides, 1, {AT(bias.strides)}},
     {"runtime_dims_masks", "0", parse_mask, 2, {AT(dynamic_src), AT(dynamic_weights)}},
     {"encoding", "", parse_encoding, 3, {AT(encodings[0]), AT(encodings[1]), AT(encodings[2])}},
-    {"grouped", "", parse_presence, 1, {AT(grouped)}},
+    {"grouped", "", parse_grouping, 1, {AT(groups)}},
     {0},
 };
 
@@ -60,7 +41,7 @@ static brz_status product_dims(const dim_list *src, const dim_list *weights, dim
 }
 
 // The dims of dst that are given at run time.
-static uint32_t dynamic_dst(const settings *s, const dim_list shapes[3], problem *p) {
+static uint32_t dynamic_dst(const matmul_settings *s, const dim_list shapes[3], problem *p) {
     const uint32_t src = s->dynamic_src.bits, weights = s->dynamic_weights.bits;
     const int n = shapes[0].rank - 1, m = n - 1;
     if ((src >> n & 1) != (weights >> m & 1))
@@ -71,21 +52,10 @@ static uint32_t dynamic_dst(const settings *s, const dim_list shapes[3], problem
     return ((src | weights) & ((1u << m) - 1)) | (src & 1u << m) | (weights & 1u << n);
 }
 
-static brz_status describe(const void *given, const char *text, problem *p) {
-    const settings *s = given;
-    for (int i = 0; i < BRZ_COUNT(s->encodings); i++) {
-        if (s->encodings[i] == ENCODING_PACKED)
-            problem_judge(p, VERDICT_SKIPPED, "packed sparse weights are left out");
-        if (s->encodings[i]) problem_judge(p, VERDICT_UNIMPLEMENTED, "sparse operands");
-    }
-    if (s->grouped) problem_judge(p, VERDICT_UNIMPLEMENTED, "grouped matmul");
-    if (p->verdict) return BRZ_OK;
-
-    dim_list shapes[3];
-    BRZ_TRY(parse_shapes(text, 2, 3, "a problem such as 64x32:32x128", shapes));
-    BRZ_TRY(product_dims(&shapes[0], &shapes[1], &shapes[2]));
+static void describe_plain(const matmul_settings *s, const dim_list shapes[3], problem *p) {
+    const factor_spec *dst_scales = factors_of(&s->attributes.scales, BRZ_DST);
     p->depth = shapes[0].at[shapes[0].rank - 1];
-
+    p->narrows = true;
     brz_matmul_desc *desc = BRZ_MATMUL(.math = s->attributes.math);
     desc->dst =
         problem_add(p, BRZ_DST, ROLE_OUTPUT, "dst", &s->dst, &shapes[2], dynamic_dst(s, shapes, p));
@@ -95,8 +65,24 @@ static brz_status describe(const void *given, const char *text, problem *p) {
                                 s->dynamic_weights.bits);
     if (s->bias.dtype) desc->bias = problem_add_masked(p, BRZ_BIAS, ROLE_OPERAND, "bias", &s->bias);
     desc->post_ops = problem_add_attributes(p, &s->attributes);
+    if (dst_scales && dst_scales->is_computed) desc->dst_scaling = BRZ_SCALES_COMPUTED;
+    if (s->attributes.stochastic_rounding)
+        desc->rounding_seed = problem_add_range(p, BRZ_ROUNDING_SEED, "the rounding seed",
+                                                &(tensor_spec){.dtype = BRZ_S32, .tag = ROW_MAJOR},
+                                                &(dim_list){1, {1}}, INT32_MIN, INT32_MAX);
     problem_set_desc(p, desc);
+}
+
+static brz_status describe(const void *given, const char *text, problem *p) {
+    const matmul_settings *s = given;
+    const bool is_sparse = s->encodings[0].form || s->encodings[1].form || s->encodings[2].form;
+    dim_list shapes[3];
+    BRZ_TRY(parse_shapes(text, 2, 3, "a problem such as 64x32:32x128", shapes));
+    if (s->groups.is_present && is_sparse) problem_judge(p, VERDICT_SKIPPED, "groups are dense");
+    if (s->groups.is_present) return describe_grouped_matmul(s, shapes, p);
+    BRZ_TRY(product_dims(&shapes[0], &shapes[1], &shapes[2]));
+    (is_sparse ? describe_sparse_matmul : describe_plain)(s, shapes, p);
     return BRZ_OK;
 }
 
-const driver matmul_driver = {"matmul", options, sizeof(settings), describe};
+const driver matmul_driver = {"matmul", options, sizeof(matmul_settings), describe};

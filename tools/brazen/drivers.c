@@ -34,6 +34,16 @@ static brz_status parse_accumulation(const char *text, void *value) {
     return parse_choice(text, "strict, relaxed, any, f32, f16, s32", &position);
 }
 
+static brz_status parse_rounding(const char *text, void *value) {
+    int position = 0;
+    if (*text)
+        BRZ_TRY(parse_choice(
+            text, "dst:environment, dst:stochastic, diff_src:stochastic, diff_weights:stochastic",
+            &position));
+    *(bool *)value = position > 0;
+    return BRZ_OK;
+}
+
 // `check` runs every case both ways.
 static brz_status parse_scratchpad(const char *text, void *value) {
     int position;
@@ -49,7 +59,7 @@ static const option attribute_options[] = {
     {"attr-zero-points", "", parse_zero_points, 1, {AT(zero_points)}},
     {"attr-precomputed-reductions", "", parse_presence, 1, {AT(ignored)}},
     {"attr-dropout", "", parse_dropout, 1, {AT(dropout)}},
-    {"attr-rounding-mode", "", parse_presence, 1, {AT(stochastic_rounding)}},
+    {"attr-rounding-mode", "", parse_rounding, 1, {AT(stochastic_rounding)}},
     {"attr-acc-mode", "strict", parse_accumulation, 1, {AT(ignored)}},
     {"attr-deterministic", "false", parse_bool, 1, {AT(ignored)}},
     {"attr-scratchpad", "library", parse_scratchpad, 1, {AT(ignored)}},

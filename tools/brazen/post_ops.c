@@ -60,14 +60,11 @@ static brz_status parse_sum(const char *text, step_spec *step) {
     return parts.count > 3 ? parse_dtype_or_none(parts.at[3], &step->op.dtype) : BRZ_OK;
 }
 
-static brz_status parse_binary_step(const char *text, step_spec *step, bool *grouped) {
+static brz_status parse_binary_step(const char *text, step_spec *step) {
     fields parts;
     BRZ_TRY(split(text, ':', 2, 5, "ALGORITHM:DT[:MASK[:TAG[:STRIDES]]]", &parts));
     BRZ_TRY(parse_dtype(parts.at[1], &step->operand.dtype));
-    if (strcmp(parts.at[3], "grouped") == 0) {
-        *grouped = true;
-        parts.at[3] = "";
-    }
+    if (strcmp(parts.at[3], "grouped") == 0) parts.at[3] = ""; // its rows are dst's
     if (step->op.algorithm == BRZ_STORE) step->operand.mask.bits = ALL_DIMS;
     return parse_spec(parts.at + 1, &step->operand);
 }
@@ -113,14 +110,14 @@ static brz_status parse_step(const char *text, chain_spec *chain) {
     case BRZ_SUM: return parse_sum(text, step);
     case BRZ_PRELU: return parse_prelu(text, step);
     case BRZ_SELECT: return parse_select(text, step);
-    default: return parse_binary_step(text, step, &chain->has_grouped);
+    default: return parse_binary_step(text, step);
     }
 }
 
 brz_status parse_post_ops(const char *text, void *value) {
     chain_spec *chain = value;
     chain->count = 0;
-    chain->has_depthwise = chain->has_grouped = chain->dropout.is_present = false;
+    chain->has_depthwise = chain->dropout.is_present = false;
     if (!*text) return BRZ_OK;
     fields steps;
     BRZ_TRY(split(text, '+', 1, BRZ_MAX_POST_OPS, "at most 32 post-ops", &steps));

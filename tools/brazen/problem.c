@@ -98,16 +98,8 @@ static void add_steps(problem *p, const attributes *given) {
 }
 
 brz_post_ops problem_add_attributes(problem *p, const attributes *given) {
-    const struct {
-        bool present;
-        const char *name;
-    } unimplemented[] = {
-        {given->stochastic_rounding, "stochastic rounding"},
-        {given->post_ops.has_grouped, "grouped operands"},
-    };
-    for (int i = 0; i < BRZ_COUNT(unimplemented); i++)
-        if (unimplemented[i].present)
-            problem_judge(p, VERDICT_UNIMPLEMENTED, "%s", unimplemented[i].name);
+    if (given->stochastic_rounding && !p->narrows)
+        problem_judge(p, VERDICT_UNIMPLEMENTED, "stochastic rounding outside matmul");
     if (given->post_ops.has_depthwise)
         problem_judge(p, VERDICT_SKIPPED, "the depthwise post-op is left out");
     problem_add_quantisation(p, given);

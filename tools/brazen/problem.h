@@ -35,7 +35,7 @@ typedef struct operand {
     brz_tensor actual;   // with its sizes, and after problem_resolve with its layout
 } operand;
 
-enum { MAX_OPERANDS = 160, MAX_DESC_BYTES = 512 };
+enum { MAX_OPERANDS = 160, MAX_DESC_BYTES = 512, MAX_GROUPS = 1024 };
 
 // It points into itself, so it cannot be copied.
 typedef struct problem {
@@ -52,6 +52,8 @@ typedef struct problem {
     // finite.
     void (*shape_data)(const struct problem *p, const operand *o, bool is_timing, void *data);
     const void *lists[MAX_OPERANDS]; // room for a descriptor's arrays
+    int32_t group_ends[MAX_GROUPS];
+    bool narrows; // the driver handles computed scales and stochastic rounding
     int step_count, operand_count;
     brz_post_op steps[BRZ_MAX_POST_OPS];
     operand operands[MAX_OPERANDS]; // dst comes first, and second outputs in the chain's order

@@ -33,6 +33,10 @@ static brz_status parse_policy(const char *text, factor_spec *spec) {
     if (!parse_choice(text, "per_oc, per_dim_1, per_ocic", &position))
         spec->matmul_dims = position == 2 ? 2 : 1;
     spec->is_computed = !parse_choice(text, "mx, dynamic_fp", &position);
+    if (spec->is_computed) {
+        spec->tensor.dtype = position ? BRZ_F8_E4M3 : BRZ_E8M0;
+        spec->groups = (dim_list){1, {position ? 16 : 32}};
+    }
     return parse_mask(spec->is_computed ? "per_tensor" : text, &spec->tensor.mask);
 }
 
@@ -44,7 +48,7 @@ static brz_status parse_item(const char *text, brz_dtype dtype, factor_spec *spe
     BRZ_TRY(parse_policy(parts.at[1], spec));
     spec->has_value = !spec->tensor.mask.bits && !parse_float(parts.at[2], &spec->value);
     const char *const *rest = parts.at + 2 + spec->has_value;
-    BRZ_TRY(parse_strides(rest[1], &spec->groups));
+    if (*rest[1]) BRZ_TRY(parse_strides(rest[1], &spec->groups));
     for (int dim = 0; dim < spec->groups.rank; dim++)
         if (spec->groups.at[dim] == 0) return expected("groups of 1 or more", rest[1]);
     return parse_spec((const char *[]){rest[0], "", rest[2], rest[3]}, &spec->tensor);
@@ -82,7 +86,9 @@ static operand *find_operand(problem *p, brz_slot slot) {
 }
 
 static uint32_t mask_for(const problem *p, const factor_spec *spec, int rank) {
-    if (!spec->matmul_dims || strcmp(p->driver, "matmul") != 0) return spec->tensor.mask.bits;
+    int position;
+    if (!spec->matmul_dims || parse_choice(p->driver, "matmul, gated_mlp", &position))
+        return spec->tensor.mask.bits;
     return (uint32_t)ALL_DIMS << (rank - spec->matmul_dims);
 }
 
@@ -103,7 +109,9 @@ static const brz_tensor *add_factors(problem *p, const factor_spec *spec, const 
     operand *added = &p->operands[p->operand_count];
     added->low = spec->has_value ? spec->value : are_scales ? 0.25 : -4;
     added->high = spec->has_value ? spec->value : 4;
-    return problem_add(p, slot, ROLE_RANGE, name, &spec->tensor, &dims, owner->dynamic & mask);
+    const bool is_written = spec->is_computed && slot == BRZ_SCALES(BRZ_DST);
+    return problem_add(p, slot, is_written ? ROLE_SIDE_OUTPUT : ROLE_RANGE, name, &spec->tensor,
+                       &dims, owner->dynamic & mask);
 }
 
 // In benchdnn, the src scale of these multiplies the result.
@@ -117,8 +125,8 @@ static void add_list(problem *p, const factor_list *list, bool are_scales) {
         operand *owner = find_operand(p, spec->owner);
         if (!owner) {
             problem_judge(p, VERDICT_SKIPPED, "scales or zero points for a tensor that is absent");
-        } else if (spec->is_computed) {
-            problem_judge(p, VERDICT_UNIMPLEMENTED, "scales that the primitive computes");
+        } else if (spec->is_computed && spec->owner == BRZ_DST && !p->narrows) {
+            problem_judge(p, VERDICT_UNIMPLEMENTED, "computed scales outside matmul");
         } else if (!are_scales) {
             owner->declared.zero_points = add_factors(p, spec, owner, BRZ_ZERO_POINTS(owner->slot));
         } else if (scales_result(p, spec)) {

@@ -14,17 +14,20 @@ static void philox(uint32_t counter[4], uint32_t key[2]) {
     }
 }
 
+uint32_t ref_older_draw(uint32_t seed, uint64_t position) {
+    const uint32_t low = (uint32_t)(position / 4 * 4);
+    uint32_t counter[4] = {low, low + 1, low, low + 3};
+    philox(counter, (uint32_t[]){seed, seed});
+    return counter[2];
+}
+
 uint32_t ref_dropout_draw(const ref_problem *problem, uint64_t position) {
     const ref_argument *seed = ref_argument_in(problem, BRZ_DROPOUT_SEED);
     const ref_argument *offset = ref_argument_in(problem, BRZ_DROPOUT_OFFSET);
     const uint64_t block = position / 4 * 4;
     const uint32_t low = (uint32_t)block;
-    if (seed->tensor->dtype == BRZ_S32) {
-        const uint32_t key = *(const uint32_t *)seed->data;
-        uint32_t counter[4] = {low, low + 1, low, low + 3};
-        philox(counter, (uint32_t[]){key, key});
-        return counter[2];
-    }
+    if (seed->tensor->dtype == BRZ_S32)
+        return ref_older_draw(*(const uint32_t *)seed->data, position);
     const uint64_t key = *(const uint64_t *)seed->data;
     const uint64_t skipped = offset ? *(const uint64_t *)offset->data : 0;
     uint32_t counter[4] = {(uint32_t)skipped, (uint32_t)(skipped >> 32), low,

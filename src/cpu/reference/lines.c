@@ -79,6 +79,14 @@ bool ref_gather_lines(ref_lines *lines, const ref_argument *operand, bool k_is_l
     return true;
 }
 
+bool ref_gather_operands(ref_problem *problem, ref_lines *src, ref_lines *weights) {
+    if (!ref_gather_lines(src, problem->src, true)) return false;
+    problem->rows = (void *)src->values;
+    if (!ref_gather_lines(weights, problem->weights, false)) return false;
+    problem->columns = (void *)weights->values;
+    return true;
+}
+
 // Even and odd terms are summed apart, which lets the compiler use vectors.
 static double dot(const double *a, const double *b, int64_t depth, double *magnitude) {
     double sums[2] = {0}, magnitudes[2] = {0};
@@ -96,6 +104,12 @@ static double dot(const double *a, const double *b, int64_t depth, double *magni
 
 static double scaled(const ref_lines *lines, int64_t at) {
     return lines->scales ? lines->values[at] * lines->scales[at] : lines->values[at];
+}
+
+double ref_line_value(const ref_lines *lines, const int64_t *index) {
+    const ref_argument *operand = lines->operand;
+    const double x = lines->values[line_start(lines, index) + index[inner_of(lines)]];
+    return operand->scales ? x * factor_at(operand->scales, operand, index) : x;
 }
 
 // Applies a scale that all of a line shares.

@@ -14,6 +14,11 @@ typedef struct ref_lines {
 
 // False if memory runs out.
 bool ref_gather_lines(ref_lines *lines, const ref_argument *operand, bool k_is_last);
+// The problem's src and weights, whose copies it then owns.
+bool ref_gather_operands(ref_problem *problem, ref_lines *src, ref_lines *weights);
+
+// What one element stands for.
+double ref_line_value(const ref_lines *lines, const int64_t *index);
 
 // Over `count` of k from `first`, with all scales applied. Each index has its operand's rank, and
 // its K is ignored.

@@ -24,6 +24,8 @@ struct ref_problem {
     // The primitive's own value, before post-ops.
     ref_range (*value)(const ref_problem *problem, const int64_t *index);
     ref_range (*side_value)(const ref_problem *problem, brz_slot slot, const int64_t *index);
+    // If not NULL, takes the place of ref_quantised.
+    ref_range (*narrowed)(const ref_problem *problem, ref_range x, const int64_t *index);
     brz_post_ops post_ops;
     void *state;           // the primitive's own, from malloc
     float *rows, *columns; // a contraction's operands, with K innermost
@@ -48,6 +50,13 @@ const ref_argument *ref_argument_in(const ref_problem *problem, brz_slot slot);
 ref_range ref_binary(brz_algorithm algorithm, ref_range x, const ref_argument *operand,
                      const ref_argument *condition, const int64_t *index);
 
+// The value after the post-ops. It also sets the BRZ_STORE steps' outputs, from outputs[1] on.
+ref_range ref_chain(const ref_problem *problem, const int64_t *index, ref_range *outputs);
+// x with dst's scales and zero points applied.
+ref_range ref_quantised(ref_range x, const ref_argument *dst, const int64_t *index);
+
+// The random number at `position` in the sequence of an s32 seed.
+uint32_t ref_older_draw(uint32_t seed, uint64_t position);
 // The random number of the element at `position`, from the problem's seed and offset.
 uint32_t ref_dropout_draw(const ref_problem *problem, uint64_t position);
 // For a problem with a BRZ_DROPOUT step.
@@ -76,6 +85,7 @@ bool ref_prepare_convolution(ref_problem *problem);
 bool ref_prepare_deconvolution(ref_problem *problem);
 bool ref_prepare_inner_product(ref_problem *problem);
 bool ref_prepare_grouped_matmul(ref_problem *problem);
+bool ref_prepare_sparse_matmul(ref_problem *problem);
 bool ref_prepare_gated_mlp(ref_problem *problem);
 bool ref_prepare_attention(ref_problem *problem);
 bool ref_prepare_rnn(ref_problem *problem);

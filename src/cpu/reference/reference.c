@@ -34,7 +34,7 @@ ref_range ref_input(const ref_argument *argument, const int64_t *index) {
     return x;
 }
 
-static ref_range quantised(ref_range x, const ref_argument *dst, const int64_t *index) {
+ref_range ref_quantised(ref_range x, const ref_argument *dst, const int64_t *index) {
     if (dst->scales) x = ref_pairwise(BRZ_DIV, ref_in_f32(x), factor_of(dst->scales, dst, index));
     if (dst->zero_points)
         x = ref_pairwise(BRZ_ADD, ref_in_f32(x), factor_of(dst->zero_points, dst, index));
@@ -57,7 +57,7 @@ static ref_range sum_step(const brz_post_op *op, ref_range x, const ref_argument
     return ref_pairwise(BRZ_ADD, x, ref_pairwise(BRZ_MUL, old, ref_exactly(op->alpha)));
 }
 
-void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *outputs) {
+ref_range ref_chain(const ref_problem *problem, const int64_t *index, ref_range *outputs) {
     ref_range x = ref_held(problem->value(problem, index), problem->in_f64);
     int stores = 0;
     for (int i = 0; i < problem->step_count; i++) {
@@ -75,7 +75,13 @@ void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *o
         else
             x = ref_eltwise(op->algorithm, x, op->alpha, op->beta, step->coarse);
     }
-    x = quantised(x, problem->dst, index);
+    return x;
+}
+
+void ref_evaluate(const ref_problem *problem, const int64_t *index, ref_range *outputs) {
+    ref_range x = ref_chain(problem, index, outputs);
+    x = problem->narrowed ? problem->narrowed(problem, x, index)
+                          : ref_quantised(x, problem->dst, index);
     // An s32 that no step has touched reaches an s32 destination whole.
     const brz_dtype dtype = problem->dst->tensor->dtype;
     outputs[0] = ref_stored(dtype == BRZ_S32 ? x : ref_in_f32(x), dtype);
@@ -137,6 +143,7 @@ static bool (*const preparers[])(ref_problem *) = {
     [BRZ_KIND_GATED_MLP] = ref_prepare_gated_mlp,
     [BRZ_KIND_ATTENTION] = ref_prepare_attention,
     [BRZ_KIND_RNN] = ref_prepare_rnn,
+    [BRZ_KIND_SPARSE_MATMUL] = ref_prepare_sparse_matmul,
 };
 
 ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,

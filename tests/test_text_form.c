@@ -134,7 +134,31 @@ static void test_elementwise(brz_device *device) {
     round_trip(device, "zeropad", BRZ_ZEROPAD(.dst = gapped));
 }
 
+static void test_convolutions(brz_device *device) {
+    const brz_tensor *image = BRZ_TENSOR(BRZ_F16, 2, 4, 9, 8), *bias = BRZ_TENSOR(BRZ_F32, 6);
+    round_trip(
+        device, "groups without a dim, negative pads and inputs to spare",
+        BRZ_CONVOLUTION(.src = image, .groups = 2, .bias = bias,
+                        .weights = BRZ_TENSOR_WITH(BRZ_S8, BRZ_DIMS(6, 2, 3, 2),
+                                                   .scales = BRZ_TENSOR(BRZ_F32, 6, 1, 1, 1)),
+                        .dst = BRZ_TENSOR_ANY(BRZ_F32, 2, 6, 3, 6),
+                        .window = {.strides = {2},
+                                   .dilations = {1, 3},
+                                   .pad_before = {-1},
+                                   .pad_after = {0, 1}}));
+    round_trip(device, "output padding, and the weights as frameworks store them",
+               BRZ_DECONVOLUTION(.src = image, .diff_dst = BRZ_TENSOR(BRZ_F16, 2, 6, 19, 8),
+                                 .diff_weights = BRZ_TENSOR_WITH(BRZ_F32, BRZ_DIMS(2, 3, 2, 2, 1),
+                                                                 BRZ_STRIDES(12, 2, 6, 1, 1)),
+                                 .diff_bias = bias, .window.strides = {2}));
+    round_trip(device, "packed weights of an inner product",
+               BRZ_INNER_PRODUCT(.diff_src = image,
+                                 .weights = BRZ_TENSOR_ANY(BRZ_BF16, 70, 4, 9, 8),
+                                 .diff_dst = BRZ_TENSOR(BRZ_F32, 2, 70)));
+}
+
 int main(void) {
+    test_each_device_of("cpu", test_convolutions);
     test_each_device_of("cpu", test_elementwise);
     test_each_device_of("cpu", test_attributes);
     test_each_device_of("cpu", test_matmul);

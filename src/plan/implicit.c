@@ -39,13 +39,20 @@ static bool make_plain(brz_implicit *problem) {
     return true;
 }
 
+// The CPU's implicit kernels beat its plain ones where they lay vectors across small groups, finish
+// a short sum in registers, or share a gradient's pixels among threads.
+static bool cpu_prefers_implicit(const brz_implicit *problem) {
+    enum { FEW_CHANNELS = 4, LEAST_M = 64, LEAST_N = 16, SHORT_K = 128 };
+    const brz_contraction *p = &problem->product;
+    if (brz_size_batch(p) > 1 && problem->patches.channels <= FEW_CHANNELS) return true;
+    return p->a.dtype == BRZ_F32 && p->b.dtype == BRZ_F32 && brz_size_m(p) >= LEAST_M &&
+           brz_size_n(p) >= LEAST_N && (p->k <= SHORT_K || problem->sums_pixels);
+}
+
 brz_status brz_plan_implicit(brz_plan *plan, brz_implicit *problem) {
-    enum { FEW_CHANNELS = 4 }; // the CPU's vectors then lie across the groups
     static const brz_impl *const cpu_implicits[] = {&brz_cpu_depthwise, &brz_cpu_implicit, NULL};
     const bool on_cpu = plan->device->hw.dialect == BRZ_DIALECT_NONE;
-    const bool is_depthwise =
-        brz_size_batch(&problem->product) > 1 && problem->patches.channels <= FEW_CHANNELS;
-    if (!(on_cpu && is_depthwise) && make_plain(problem))
+    if (!(on_cpu && cpu_prefers_implicit(problem)) && make_plain(problem))
         return brz_plan_contraction(plan, &problem->product);
     return brz_dispatch(plan, "implicit", on_cpu ? cpu_implicits : brz_gpu_implicits, problem);
 }

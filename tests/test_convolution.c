@@ -120,12 +120,39 @@ static void test_output_padding(brz_device *device) {
     for (int i = 0; i < BRZ_COUNT(dst); i++) EXPECT(dst[i] == expected[i], "%g at %d", dst[i], i);
 }
 
+// The sums are odd and beyond 2^24, which f32 cannot hold. Each edge has one tap in the padding.
+static void test_exact_sums(brz_device *device) {
+    enum { CHANNELS = 1001, WIDTH = 3, COUNT = CHANNELS * WIDTH };
+    static uint8_t src[COUNT];
+    static int8_t weights[COUNT];
+    memset(src, 255, sizeof src);
+    memset(weights, 127, sizeof weights);
+    for (int32_t zero_point = 0; zero_point <= 2; zero_point += 2) {
+        const brz_tensor *points = zero_point ? BRZ_SCALAR(BRZ_S32) : NULL;
+        int32_t dst[WIDTH] = {0};
+        brz_args args = BRZ_ARGS({BRZ_SRC, src}, {BRZ_WEIGHTS, weights}, {BRZ_DST, dst},
+                                 {BRZ_ZERO_POINTS(BRZ_SRC), &zero_point});
+        args.count -= !points;
+        run(device,
+            BRZ_CONVOLUTION(.src = BRZ_TENSOR_WITH(BRZ_U8, BRZ_DIMS(1, CHANNELS, WIDTH),
+                                                   .zero_points = points),
+                            .weights = BRZ_TENSOR(BRZ_S8, 1, CHANNELS, WIDTH),
+                            .dst = BRZ_TENSOR(BRZ_S32, 1, 1, WIDTH),
+                            .window = {.pad_before = {1}, .pad_after = {1}}),
+            args);
+        const int32_t tap = CHANNELS * (255 - zero_point) * 127;
+        EXPECT(dst[0] == 2 * tap && dst[1] == 3 * tap && dst[2] == 2 * tap,
+               "%d, %d and %d, where a tap adds %d", dst[0], dst[1], dst[2], tap);
+    }
+}
+
 int main(void) {
     brz_device *device;
     if (!EXPECT_OK(brz_device_open("cpu", &device))) return test_finish();
     test_refusals(device);
     test_layouts(device);
     test_output_padding(device);
+    test_exact_sums(device);
     brz_device_close(device);
     return test_finish();
 }

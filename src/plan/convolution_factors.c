@@ -60,8 +60,11 @@ brz_status brz_convolution_apply_factors(brz_plan *plan, brz_convolution *p) {
     const brz_space pixels =
         is_forward(p) ? brz_convolution_input_space(p) : brz_convolution_output_space(p);
     const brz_space taps = brz_convolution_filter_space(p);
-    const brz_contraction stored = {
-        .a = *image, .b = p->filter, .a_factors = p->image_factors, .b_factors = p->filter_factors};
+    const brz_contraction stored = {.k = p->in_channels,
+                                    .a = *image,
+                                    .b = p->filter,
+                                    .a_factors = p->image_factors,
+                                    .b_factors = p->filter_factors};
     const brz_dtype dtype = brz_sums_integers(&stored) ? BRZ_S32 : BRZ_F32;
     BRZ_TRY(apply(plan, &pixels, brz_channels_last, dtype, image, &p->image_factors));
     return apply(plan, &taps, brz_filter_order, dtype, &p->filter, &p->filter_factors);

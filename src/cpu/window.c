@@ -240,6 +240,9 @@ static void cut_into_units(window_task *task) {
     int64_t *extents = task->extents, channels = BRZ_MAX_LANES;
     if (has_vectors)
         channels = brz_lesser(run.length, task->stages ? MAX_CHANNELS / 4 : MAX_CHANNELS);
+    // Neighbouring columns then have different numbers of taps, so only channels can share a walk.
+    if (p->backward && p->has_winners && p->axes[WIDTH].stride > 1)
+        channels = brz_greater(channels, MAX_CHANNELS / 8);
     task->stages |= run.length != INT64_MAX && run.length % channels;
     extents[BRZ_BATCH] = extents[BRZ_DEPTH] = extents[BRZ_HEIGHT] = 1;
     extents[BRZ_CHANNEL] = brz_lesser(channels, dims[BRZ_CHANNEL]);

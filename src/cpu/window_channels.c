@@ -73,13 +73,16 @@ static size_t bytes_with_margins(const lrn_task *task, const brz_tile *tile) {
     return (size_t)(2 * lead_of(task) + tile->rows * task->pitch) * sizeof(float);
 }
 
-// Where channels are last, the next tile follows this one in memory.
-static void fetch_next(const lrn_task *task, const brz_tile *tile, const brz_view *view,
-                       brz_lrn_job *job) {
-    const int64_t bytes = brz_dtype_bytes(view->dtype);
-    job->ahead = (uintptr_t)brz_tile_address(tile, view);
-    job->ahead_step = task->channels_last && !view->block_count ? (uintptr_t)bytes : 0;
-    job->ahead += job->ahead_step * (uintptr_t)(tile->rows * view->strides[BRZ_WIDTH]);
+// The next tile of a view along the width. A block of channels counts as if they
+// were evenly spread.
+static brz_lookahead lookahead(const lrn_task *task, const brz_tile *tile, const brz_view *view) {
+    const int64_t bytes = brz_dtype_bytes(view->dtype), pixel = view->strides[BRZ_WIDTH] * bytes;
+    const int64_t block = view->block_count ? view->blocks[0].size : 1;
+    const uintptr_t channel = (uintptr_t)(view->strides[BRZ_CHANNEL] / block * bytes);
+    const uintptr_t at =
+        (uintptr_t)brz_tile_address(tile, view) + (uintptr_t)(task->extents[BRZ_WIDTH] * pixel);
+    return task->channels_last ? (brz_lookahead){at, (uintptr_t)pixel, channel}
+                               : (brz_lookahead){at, channel, (uintptr_t)pixel};
 }
 
 static void run_tile(const void *context, int worker, int64_t unit) {
@@ -108,7 +111,7 @@ static void run_tile(const void *context, int worker, int64_t unit) {
         job.x = x + start, job.dy = dy + start;
         job.responses = responses + start, job.shares = shares + start;
         job.rows = wide.rows, job.cols = wide.cols;
-        fetch_next(task, &tile, &p->diff_dst, &job);
+        job.ahead[0] = job.ahead[1] = lookahead(task, &tile, &p->diff_dst);
         task->windows->respond(&job);
     }
     const brz_rows dst =
@@ -117,7 +120,8 @@ static void run_tile(const void *context, int worker, int64_t unit) {
     job.shares = shares + lead;
     job.rows = tile.rows, job.cols = tile.cols;
     job.out = dst.at ? dst : (brz_rows){out, tile.cols};
-    fetch_next(task, &tile, &p->src, &job);
+    job.ahead[0] = lookahead(task, &tile, &p->src);
+    job.ahead[1] = lookahead(task, &tile, p->chain.views);
     (p->backward ? task->windows->propagate : task->windows->normalise)(&job);
     if (!dst.at) brz_tile_finish(&tile, &p->chain, job.out, job.out);
 }

@@ -25,6 +25,11 @@ typedef struct brz_window_job {
     brz_response response;
 } brz_window_job;
 
+// A rectangle of memory to prefetch, which need not be valid. Steps are in bytes.
+typedef struct brz_lookahead {
+    uintptr_t at, row_step, col_step;
+} brz_lookahead;
+
 // A rectangle whose neighbouring channels are `step` floats apart. All but `out` share `pitch`,
 // and reach `radius` channels beyond the rectangle.
 typedef struct brz_lrn_job {
@@ -33,7 +38,7 @@ typedef struct brz_lrn_job {
     brz_rows out;
     int64_t pitch, step;
     int rows, cols, radius;
-    uintptr_t ahead, ahead_step; // memory to prefetch meanwhile, and its bytes for each element
+    brz_lookahead ahead[2]; // fetched meanwhile
     brz_response response;
 } brz_lrn_job;
 

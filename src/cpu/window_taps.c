@@ -46,9 +46,10 @@ static brz_interval outputs_of(brz_window_form form, const brz_window_axis *a, i
                                   (2 * a->input),
                               output_from(a, 2 * input + 3)};
     const int64_t padded = input + a->pad;
-    return (brz_interval){
-        brz_ceil_div(brz_greater(padded - brz_window_extent(a) + 1, 0), a->stride),
-        brz_lesser(padded / a->stride + 1, a->output)};
+    const int64_t first = brz_greater(padded - brz_window_extent(a) + 1, 0);
+    if (a->stride == 1) return (brz_interval){first, brz_lesser(padded + 1, a->output)};
+    return (brz_interval){brz_ceil_div(first, a->stride),
+                          brz_lesser(padded / a->stride + 1, a->output)};
 }
 
 brz_interval brz_read_interval(const brz_window_problem *problem, int axis, brz_interval written) {
@@ -86,7 +87,7 @@ int64_t brz_list_taps(const brz_window_problem *problem, int axis, int64_t writt
         const int64_t input = problem->backward ? written : read;
         const int64_t output = problem->backward ? read : written;
         const int64_t offset = resamples ? 0 : input + a->pad - output * a->stride;
-        const int64_t number = offset / a->dilation;
+        const int64_t number = a->dilation > 1 ? offset / a->dilation : offset;
         if (number * a->dilation == offset)
             taps[count++] =
                 (brz_tap){read, weight_between(problem, a, input, output), (float)number};

@@ -70,6 +70,9 @@ static brz_status plan_global(brz_plan *plan, brz_window_problem *problem) {
         brz_map spread = {.has_src = true, .src = problem->src};
         for (int axis = BRZ_DEPTH; axis <= BRZ_WIDTH; axis++) spread.src.strides[axis] = 0;
         brz_chain_copy(&spread.chain, &problem->chain);
+        brz_axes axes; // so that the map can follow a block of channels through the image
+        brz_axes_init(&axes, &spread.chain, &spread.src, NULL);
+        brz_axes_unblock(&axes, BRZ_CHANNEL);
         return brz_plan_map(plan, &spread);
     }
     const brz_space image = brz_window_read_space(problem);

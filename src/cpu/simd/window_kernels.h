@@ -190,14 +190,20 @@ REAL_FN void lrn_vector(lrn_stage stage, const brz_lrn_job *job, int radius, int
           stage == NORMALISE ? x * response : real_fma(factor * x, sum, dy * response), lanes);
 }
 
+REAL_FN void look_ahead(brz_lookahead ahead, int row, int col) {
+    const uintptr_t at =
+        ahead.at + (uintptr_t)row * ahead.row_step + (uintptr_t)col * ahead.col_step;
+    __builtin_prefetch((const void *)at, 0, 2);
+}
+
 REAL_FN void lrn_rows(lrn_stage stage, const brz_lrn_job *shared) {
     enum { USUAL_RADIUS = 2 };
     const brz_lrn_job job = *shared;
-    uintptr_t ahead = job.ahead;
     for (int row = 0; row < job.rows; row++) {
         int col = 0;
-        for (; col + LANES <= job.cols; col += LANES, ahead += job.ahead_step * LANES) {
-            __builtin_prefetch((const void *)ahead, 0, 2); // NOLINT(performance-no-int-to-ptr)
+        for (; col + LANES <= job.cols; col += LANES) {
+            look_ahead(job.ahead[0], row, col);
+            look_ahead(job.ahead[1], row, col);
             if (job.radius == USUAL_RADIUS)
                 lrn_vector(stage, &job, USUAL_RADIUS, row, col, LANES);
             else

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks oneDNN's benchdnn files: each smoke file whole, and a seeded sample of each CI file.
-# No case may fail, and outside matmul only f64 may be unimplemented.
+# No case may fail, and outside matmul none may be unimplemented.
 set -euo pipefail
 usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [--drivers=A,B] DIR [BUILD]
   DIR         holds benchdnn/matmul and its siblings
@@ -8,9 +8,10 @@ usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [-
   --sample=N  takes at most N cases of every file, the smoke files too
   --device=D  as for brazen check (default: cpu)'
 drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax lnorm bnorm gnorm
-    reduction pool resampling lrn)
+    reduction pool resampling lrn conv deconv ip rnn)
 # These drivers' CI files have large tensors, so by default fewer of their cases are taken.
-declare -A smaller_samples=([zeropad]=100 [lnorm]=150 [bnorm]=100 [pool]=500)
+declare -A smaller_samples=([zeropad]=100 [lnorm]=150 [bnorm]=100 [pool]=500 [conv]=400
+    [deconv]=400 [ip]=10 [rnn]=100)
 device=cpu seed=0 smoke_sample=0 ci_sample=''
 
 refuse() {
@@ -54,8 +55,9 @@ check() {
     if [[ $summary != tests:*\ failed:0 ]]; then
         grep '^[0-9]*:FAILED' <<<"$report" || true
         fail "$file"
-    elif [[ -n $missing && $driver != matmul ]] && grep -v f64 <<<"$missing"; then
-        fail "$file has unimplemented cases other than f64"
+    elif [[ -n $missing && $driver != matmul ]]; then
+        echo "$missing"
+        fail "$file has unimplemented cases"
     fi
 }
 

@@ -38,7 +38,8 @@ check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 36x68:68x
 check --batch=tests/cases/generic/map.txt
 check --batch=tests/cases/generic/window.txt
 check --batch=tests/cases/generic/types.txt
+check --batch=tests/cases/generic/rnn.txt
 check --softmax --sdt=bf16 --ddt=bf16 5x264 3x40x12
 check --lnorm --dir=FWD_D,BWD_DW --flags=CHAS 9x41
-check --reduction --sdt=bf16 3x264:3x1 515x24:1x24
+check --reduction --sdt=bf16 3x264:3x1 515x24:1x24 9x13:9x1
 check --gnorm --dt=bf16 --tag=axb --dir=FWD_D,BWD_DW --flags=CH g8mb2ic40iw5 g2mb2ic6iw37

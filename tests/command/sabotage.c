@@ -42,6 +42,11 @@ brz_status damaged_run(const brz_primitive *primitive, brz_stream *stream, brz_a
     const brz_status status = real_run(primitive, stream, args);
     if (is(fault, "hide") || is(fault, "skip")) memcpy(target, &bits, sizeof bits);
     if (is(fault, "write")) *target = 12345;
+    if (is(fault, "narrow")) { // an f64, to the best that f32 arithmetic could have given
+        double wide;
+        memcpy(&wide, target, sizeof wide);
+        memcpy(target, &(double){(float)wide}, sizeof wide);
+    }
 
     memcpy(&bits, target, sizeof bits);
     if (is(fault, "nan")) bits = 0x7fc00000;

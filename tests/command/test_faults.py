@@ -45,6 +45,19 @@ FAULTS = [
     ("a written gap", "--reorder --strides=:8x1 2x5", ("write", DST, 6), "offset 6, in a gap"),
     ("unstable bits", f"{MATMUL} 8x16:16x8", ("waver", DST, 3), "other bits on a second run"),
 ]
+FAULTS += [
+    ("f64 computed in f32", case, ("narrow", DST, 0), "1 wrong of")
+    for case in [
+        "--reorder --seed=2 --sdt=f64 --ddt=f64 --dtag=ba 4x4",
+        "--eltwise --dt=f64 --alg=gelu_erf 4x4",
+        "--softmax --sdt=f64 --ddt=f64 4x300",
+        "--lnorm --dt=f64 4x300",
+        "--pool --dt=f64 --alg=avg_p ic2iw9kw3",
+        "--matmul --dt=f64 4x300:300x4",
+        "--conv --dt=f64 ic30oc2iw5kw3",
+        "--deconv --dt=f64 ic30oc2iw5kw3",
+    ]
+]
 
 
 def check(case, **environment):

@@ -40,6 +40,8 @@ const brz_impl *const brz_gpu_rows[] = {&brz_generic_row, NULL};
 const brz_impl *const brz_gpu_reductions[] = {&brz_generic_reduce, NULL};
 const brz_impl *const brz_gpu_norms[] = {&brz_resident_norm, &brz_staged_norm, NULL};
 const brz_impl *const brz_gpu_norm_coefficients[] = {&brz_generic_norm_coefficients, NULL};
+const brz_impl *const brz_gpu_channel_sums[] = {&brz_generic_channel_sums,
+                                                &brz_channel_sums_by_reductions, NULL};
 const brz_impl *const brz_gpu_affines[] = {&brz_generic_affine, NULL};
 const brz_impl *const brz_gpu_windows[] = {&brz_generic_window, NULL};
 const brz_impl *const brz_gpu_lrns[] = {&brz_generic_lrn, &brz_lrn_by_windows, NULL};

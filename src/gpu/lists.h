@@ -17,6 +17,7 @@ extern const brz_impl *const brz_gpu_rows[];
 extern const brz_impl *const brz_gpu_reductions[];
 extern const brz_impl *const brz_gpu_norms[];
 extern const brz_impl *const brz_gpu_norm_coefficients[];
+extern const brz_impl *const brz_gpu_channel_sums[];
 extern const brz_impl *const brz_gpu_affines[];
 extern const brz_impl *const brz_gpu_windows[];
 extern const brz_impl *const brz_gpu_lrns[];

@@ -29,8 +29,6 @@ brz_status brz_plan_norm(brz_plan *plan, const brz_norm *problem) {
 
 brz_status brz_plan_channel_sums(brz_plan *plan, const brz_channel_sums *problem) {
     static const brz_impl *const cpu_list[] = {&brz_channel_sums_by_reductions, NULL};
-    static const brz_impl *const brz_gpu_channel_sums[] = {&brz_generic_channel_sums,
-                                                           &brz_channel_sums_by_reductions, NULL};
     if (!problem->sums[0].dtype && !problem->sums[1].dtype) return BRZ_OK;
     return brz_dispatch(plan, "channel sums", on_cpu(plan) ? cpu_list : brz_gpu_channel_sums,
                         problem);

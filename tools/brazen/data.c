@@ -80,6 +80,12 @@ static double draw_small_integer(const filling *f, uint64_t bits) {
     return values[bits & (is_unsigned(f) ? 1 : 3)];
 }
 
+// Scales that leave the sums of small integers exact.
+static double draw_power_of_two(const filling *f, uint64_t bits) {
+    (void)f;
+    return ldexp(1, (int)(bits % 3) - 1);
+}
+
 // Never 0 or 1, with which a step would hide its input or itself.
 static double draw_scalar(const filling *f, uint64_t bits) {
     return (bits & 1 && !is_unsigned(f) ? -2.5 : 2.5) + uniform(bits);
@@ -153,7 +159,9 @@ void fill_operand(const problem *p, const operand *o, data_kind kind, uint64_t s
     case ROLE_RANGE:
         if (is_output(o) && o->low == o->high) return;
         f.keeps_padding = is_output(o);
-        f.draw = draw_uniform;
+        f.draw = kind == DATA_INTEGERS && o->slot & BRZ_SCALES(0) && o->low < o->high
+                     ? draw_power_of_two
+                     : draw_uniform;
         f.middle = (o->low + o->high) / 2;
         f.scale = (o->high - o->low) / 2;
         break;

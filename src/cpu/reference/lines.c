@@ -137,16 +137,18 @@ ref_range ref_dot(const ref_lines *a, const int64_t *a_index, const ref_lines *b
     return scale_sum(scale_sum(range, a, a_index), b, b_index);
 }
 
-static bool keeps_integers_whole(const ref_lines *lines) {
+static bool keeps_sums_exact(const ref_lines *lines, bool exact_sums) {
     const ref_argument *zero_points = lines->operand->zero_points;
-    return !lines->scales && (!zero_points || ref_is_integer(zero_points->tensor->dtype));
+    return (exact_sums || !lines->scales) &&
+           (!zero_points || ref_is_integer(zero_points->tensor->dtype));
 }
 
 double ref_product_roundoff(const ref_lines *a, const ref_lines *b, brz_math math,
                             bool exact_sums) {
     const brz_dtype src = a->operand->tensor->dtype, weights = b->operand->tensor->dtype;
     const bool are_integers = exact_sums || (ref_is_integer(src) && ref_is_integer(weights));
-    if (are_integers && keeps_integers_whole(a) && keeps_integers_whole(b)) return 0;
+    if (are_integers && keeps_sums_exact(a, exact_sums) && keeps_sums_exact(b, exact_sums))
+        return 0;
     if (a->operand->in_f64) return ref_roundoff(true);
     if (src != BRZ_F32 && weights != BRZ_F32) return 0x1p-24;
     switch (math) {

@@ -26,4 +26,5 @@ ref_range ref_dot(const ref_lines *a, const int64_t *a_index, const ref_lines *b
                   const int64_t *b_index, int64_t first, int64_t count, double roundoff);
 
 // The unit roundoff of the least exact arithmetic allowed on these operands; 0 if sums are exact.
+// With `exact_sums`, scales that vary along K must be small powers of two.
 double ref_product_roundoff(const ref_lines *a, const ref_lines *b, brz_math math, bool exact_sums);

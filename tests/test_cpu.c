@@ -57,6 +57,34 @@ static void backwards(int count, brz_task_fn task, void *task_context, void *con
     while (count--) task(count, task_context);
 }
 
+// The last of the tensors is the result.
+static void expect_same_bits(const char *what, const void *desc, uint32_t count,
+                             const brz_tensor *const tensors[], const brz_slot slots[]) {
+    fenced memory[5];
+    brz_arg args[4];
+    for (uint32_t i = 0; i < count; i++) {
+        memory[i] = fenced_random(tensors[i]);
+        args[i] = (brz_arg){slots[i], memory[i].data};
+    }
+    memory[count] = fenced_random(tensors[count - 1]);
+    const fenced *alone = &memory[count - 1], *shared = &memory[count];
+
+    static const uint32_t thread_counts[] = {1, 2, 3, 7, 64};
+    for (int i = 0; i < BRZ_COUNT(thread_counts); i++) {
+        const uint32_t threads = thread_counts[i];
+        const fenced *dst = i ? shared : alone;
+        memset(dst->data, 0xff - i, dst->bytes);
+        args[count - 1] = (brz_arg){slots[count - 1], dst->data};
+        run_once(BRZ_DEVICE(.name = "cpu", .threads = threads,
+                            .parallel_for = threads > 3 ? backwards : NULL),
+                 desc, (brz_args){args, count, sizeof *args});
+        if (i)
+            EXPECT(memcmp(alone->data, shared->data, alone->bytes) == 0,
+                   "%s: %u threads differ from one", what, threads);
+    }
+    for (uint32_t i = 0; i <= count; i++) munmap(memory[i].mapping, memory[i].mapped);
+}
+
 static void test_threads_and_ends(const int64_t mkn[3], brz_dtype dtype, int transposes) {
     const int64_t m = mkn[0], k = mkn[1], n = mkn[2];
     brz_tensor a = *BRZ_TENSOR_WITH(dtype, BRZ_DIMS(m, k), BRZ_STRIDES(1, m));
@@ -66,26 +94,42 @@ static void test_threads_and_ends(const int64_t mkn[3], brz_dtype dtype, int tra
     if (!(transposes & 2)) b.layout = BRZ_DENSE;
     const brz_matmul_desc *desc = BRZ_MATMUL(.src = &a, .weights = &b, .bias = bias, .dst = c,
                                              .post_ops = BRZ_POST_OPS(brz_gelu_erf()));
-    const fenced memory[] = {fenced_random(&a), fenced_random(&b), fenced_random(bias),
-                             fenced_random(c), fenced_random(c)};
-    const fenced *alone = &memory[3], *shared = &memory[4];
+    char what[64];
+    snprintf(what, sizeof what, "%s %dx%dx%d, transposes %d", brz_dtype_name(dtype), (int)m, (int)k,
+             (int)n, transposes);
+    expect_same_bits(what, desc, 4, (const brz_tensor *[]){&a, &b, bias, c},
+                     (brz_slot[]){BRZ_SRC, BRZ_WEIGHTS, BRZ_BIAS, BRZ_DST});
+}
 
-    static const uint32_t thread_counts[] = {1, 2, 3, 7, 64};
-    for (int i = 0; i < BRZ_COUNT(thread_counts); i++) {
-        const uint32_t threads = thread_counts[i];
-        const fenced *dst = i ? shared : alone;
-        memset(dst->data, 0xff - i, dst->bytes);
-        run_once(BRZ_DEVICE(.name = "cpu", .threads = threads,
-                            .parallel_for = threads > 3 ? backwards : NULL),
-                 desc,
-                 BRZ_ARGS({BRZ_SRC, memory[0].data}, {BRZ_WEIGHTS, memory[1].data},
-                          {BRZ_BIAS, memory[2].data}, {BRZ_DST, dst->data}));
-        if (i)
-            EXPECT(memcmp(alone->data, shared->data, alone->bytes) == 0,
-                   "%s %dx%dx%d, transposes %d: %u threads differ from one", brz_dtype_name(dtype),
-                   (int)m, (int)k, (int)n, transposes, threads);
-    }
-    for (int i = 0; i < BRZ_COUNT(memory); i++) munmap(memory[i].mapping, memory[i].mapped);
+// Each pass of a padded 3 x 3 convolution, with channels last.
+static void test_convolution(int64_t groups, int64_t in, int64_t out, int64_t side,
+                             brz_dtype dtype) {
+    const int64_t ic = groups * in, oc = groups * out, area = side * side;
+    const brz_tensor *src = BRZ_TENSOR_WITH(dtype, BRZ_DIMS(3, ic, side, side),
+                                            BRZ_STRIDES(area * ic, 1, side * ic, ic));
+    const brz_tensor *dst = BRZ_TENSOR_WITH(dtype, BRZ_DIMS(3, oc, side, side),
+                                            BRZ_STRIDES(area * oc, 1, side * oc, oc));
+    const brz_tensor *weights = BRZ_TENSOR_WITH(dtype, BRZ_DIMS(groups, out, in, 3, 3),
+                                                BRZ_STRIDES(out, 1, oc, 3 * in * oc, in * oc));
+    const brz_tensor *bias = BRZ_TENSOR(dtype, oc);
+    const brz_window window = {.pad_before = {1, 1}, .pad_after = {1, 1}};
+    char what[64];
+    snprintf(what, sizeof what, "%s convolution of %d groups", brz_dtype_name(dtype), (int)groups);
+    expect_same_bits(
+        what,
+        BRZ_CONVOLUTION(.src = src, .weights = weights, .bias = bias, .dst = dst, .window = window),
+        4, (const brz_tensor *[]){src, weights, bias, dst},
+        (brz_slot[]){BRZ_SRC, BRZ_WEIGHTS, BRZ_BIAS, BRZ_DST});
+    expect_same_bits(
+        what,
+        BRZ_CONVOLUTION(.diff_src = src, .weights = weights, .diff_dst = dst, .window = window), 3,
+        (const brz_tensor *[]){dst, weights, src},
+        (brz_slot[]){BRZ_DIFF(BRZ_DST), BRZ_WEIGHTS, BRZ_DIFF(BRZ_SRC)});
+    expect_same_bits(
+        what,
+        BRZ_CONVOLUTION(.src = src, .diff_weights = weights, .diff_dst = dst, .window = window), 3,
+        (const brz_tensor *[]){src, dst, weights},
+        (brz_slot[]){BRZ_SRC, BRZ_DIFF(BRZ_DST), BRZ_DIFF(BRZ_WEIGHTS)});
 }
 
 static void reorder(const brz_tensor *src, const void *from, const brz_tensor *dst, void *to) {
@@ -163,6 +207,11 @@ static void test_isa(brz_device *device) {
         for (int d = 0; d < BRZ_COUNT(dtypes); d++)
             for (int transposes = 0; transposes < 4; transposes++)
                 test_threads_and_ends(shapes[s], dtypes[d], transposes);
+    for (int d = 0; d < 2; d++) {
+        test_convolution(1, 3, 19, 39, dtypes[d]); // enough pixels to split the weights' gradient
+        test_convolution(2, 37, 70, 5, dtypes[d]);
+        test_convolution(21, 1, 1, 39, dtypes[d]);
+    }
     test_16_bit_type(BRZ_F16);
     test_16_bit_type(BRZ_BF16);
     test_integers();

@@ -37,6 +37,7 @@ check --matmul --dt=bf16 --stag=ba --wtag=ba --attr-post-ops=add:bf16:3 7x33:33x
 check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 36x68:68x68
 check --batch=tests/cases/generic/map.txt
 check --batch=tests/cases/generic/window.txt
+check --batch=tests/cases/generic/depthwise.txt
 check --batch=tests/cases/generic/types.txt
 check --batch=tests/cases/generic/rnn.txt
 check --softmax --sdt=bf16 --ddt=bf16 5x264 3x40x12

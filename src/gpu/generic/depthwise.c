@@ -48,8 +48,6 @@ static void fill_in(const brz_convolution *problem, brz_depthwise *d) {
     d->spreads = p->pass == BRZ_CONVOLUTION_BACKWARD_DATA;
     d->is_gradient = p->pass == BRZ_CONVOLUTION_BACKWARD_WEIGHTS;
     const brz_view *src = d->spreads ? &p->output : &p->input;
-    d->sums_integers = !d->is_gradient && brz_dtype_is_integer(src->dtype) &&
-                       brz_dtype_is_integer(p->filter.dtype);
     const brz_space *written = &p->chain.space;
     brz_space (*const read_space)(const brz_convolution *) =
         d->spreads ? brz_convolution_output_space : brz_convolution_input_space;
@@ -156,7 +154,8 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
     }
     const int64_t terms = (d.spreads ? p->out_channels : p->in_channels) * p->axes[0].kernel *
                           p->axes[1].kernel * p->axes[2].kernel;
-    if (d.sums_integers && terms > EXACT_TERMS) {
+    if (!d.is_gradient && brz_dtype_is_integer(t->src->dtype) &&
+        brz_dtype_is_integer(p->filter.dtype) && terms > EXACT_TERMS) {
         brz_decline(choices, "a sum of %" PRId64 " integers would not be exact in f32", terms);
         return;
     }

@@ -9,7 +9,7 @@ typedef struct brz_depthwise {
     brz_convolution problem;
     brz_chain outputs; // for the weights' gradient: a chain that only names the outputs' gradient
     brz_window_tiling tiling;
-    bool spreads, is_gradient, sums_integers;
+    bool spreads, is_gradient;
     bool slides;
     int ahead, resident; // if it slides: steps that loads run ahead, and work-groups to a unit
 } brz_depthwise;

@@ -22,14 +22,20 @@ BRZ_FN void read_weights(const brz_args *args, place tap, float *weights) {
     }
 }
 
-// A bias that the planner took off the chain starts the sums.
+// The planner takes a bias off the chain, so that a thread reads it only once.
 BRZ_FN void read_bias(const brz_args *args, brz_index channel, float *bias) {
-    FOR (c, TILE_C, 1) bias[c] = 0.0f;
 #ifdef BIAS_TYPE
     FOR (c, TILE_C, BIAS_PIECE)
         brz_read_vector(BIAS_TYPE, args->bias, (channel + c) * args->bias_stride, BIAS_PIECE,
                         bias + c);
 #endif
+}
+
+BRZ_FN void finish_tile(const brz_args *args, place corner, const float *bias, float *sums) {
+#ifdef BIAS_TYPE
+    FOR (i, TILE, 1) sums[i] += bias[i % TILE_C];
+#endif
+    store_tile(args, corner, sums, sums);
 }
 #else
 // A work-group has ABREAST runs of channels, and threads with the same run share its tiles of the

@@ -53,8 +53,6 @@ BRZ_KERNEL(THREADS) depthwise_gather(BRZ_PARAMETERS) {
     if (tile_of_thread(args) >= args->tiles) return;
     const place corner = corner_of(args, tile_of_thread(args));
     if (corner.c >= channel_count(args)) return; // in the padding of a block
-    read_bias(args, corner.c, factors);
-    FOR (i, TILE, 1) sums[i] = factors[i % TILE_C];
     tap.c = corner.c;
     for (tap.n = 0; tap.n < (SINGLE ? 1 : args->inputs); tap.n++)
         for (tap.d = 0; tap.d < (SPATIAL_RANK > 2 ? args->kernel_d : 1); tap.d++)
@@ -66,6 +64,7 @@ BRZ_KERNEL(THREADS) depthwise_gather(BRZ_PARAMETERS) {
                         take_tap(args, moved(corner, 0, h, 0), tap, factors, sums + h * TILE_C);
                 }
             }
-    store_tile(args, corner, sums, sums);
+    read_bias(args, corner.c, factors);
+    finish_tile(args, corner, factors, sums);
 #endif
 }

@@ -216,6 +216,6 @@ brz_status brz_depthwise_launch(brz_plan *plan, brz_depthwise *d) {
                                 (int[]){BRZ_FILTER_OUT, BRZ_FILTER_TAPS, BRZ_FILTER_TAPS + 1,
                                         BRZ_FILTER_TAPS + 2, BRZ_FILTER_IN, BRZ_FILTER_GROUP},
                                 &p->filter));
-    if (!d->sums_integers) j.bias = take_bias(&p->chain); // a fraction would round at each tap
+    j.bias = take_bias(&p->chain);
     return brz_window_launch(plan, &d->tiling, describe, &j);
 }

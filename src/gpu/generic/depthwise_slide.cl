@@ -87,20 +87,21 @@ BRZ_FN void take_in(const arrival *now, float *live, float *weights) {
              FIRST_W + column + i % PIECE_W, live, weights);
 }
 
-BRZ_FN void store_done(const brz_args *args, place at, float *live) {
+BRZ_FN void store_done(const brz_args *args, place at, const float *bias, float *live) {
+#if !GRADIENT
     FOR (row, DONE_ROWS, 1) {
         place done = at;
         done.h = at.h * DONE_ROWS + args->first_done + row;
         if (!SPREADS || is_below(done.h, row_count(args)))
-            store_tile(args, done, live + row * TILE, live);
+            finish_tile(args, done, bias, live + row * TILE);
     }
+#endif
 }
 
 BRZ_FN void walk(const brz_args *args, place corner, const float *bias, float *weights) {
     const brz_index first = corner.h * args->strip_steps;
     const brz_index end = lesser(first + args->strip_steps, args->steps);
-    float live[LIVE_ROWS * TILE];
-    FOR (i, LIVE_ROWS * TILE, 1) live[i] = bias[i % TILE_C];
+    float live[LIVE_ROWS * TILE] = {0.0f};
     arrival now[AHEAD], next[AHEAD];
     place at = corner;
     at.h = first - LEAD;
@@ -113,9 +114,9 @@ BRZ_FN void walk(const brz_args *args, place corner, const float *bias, float *w
         FOR (a, AHEAD, 1) fetch(args, moved(at, 0, AHEAD + a, 0), end, next + a);
         FOR (a, AHEAD, 1) {
             take_in(now + a, live, weights);
-            if (!GRADIENT && at.h >= first && at.h < end) store_done(args, at, live);
+            if (at.h >= first && at.h < end) store_done(args, at, bias, live);
             FOR (i, KEPT, 1) live[i] = live[i + DONE_ROWS * TILE];
-            FOR (i, DONE_ROWS * TILE, 1) live[KEPT + i] = bias[i % TILE_C];
+            FOR (i, DONE_ROWS * TILE, 1) live[KEPT + i] = 0.0f;
             at.h++;
         }
     }

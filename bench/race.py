@@ -20,7 +20,7 @@ from racing import brazen, cpu, layers, scoreboard
 from racing.report import Report
 from racing.scoreboard import GROUPS, Shape
 
-ALL_GROUPS = (*GROUPS, *layers.GROUPS, "memory", "cpu")
+ALL_GROUPS = (*GROUPS, *layers.GROUPS, "attention", "memory", "cpu")
 DEFAULT_LIBRARY = Path(__file__).resolve().parent.parent / "build" / "libbrazen.so"
 
 
@@ -197,7 +197,7 @@ def race_memory(
             report.failures += 1
 
 
-def race_convolutions(
+def race_cudnn(
     bridge: Path,
     devices: Mapping[str, brazen.Device],
     groups: Sequence[str],
@@ -206,11 +206,19 @@ def race_convolutions(
 ) -> None:
     try:
         text_form = brazen.TextForm(bridge)
-        from racing import convolution, matmul, memory
+        from racing import attention, convolution, matmul, memory
     except (OSError, ImportError) as error:
         raise UnavailableError(str(error)) from error
 
-    rows = [row for group in groups for row in convolution.rows(text_form, group, options.layers)]
+    rows = [
+        row
+        for group in groups
+        for row in (
+            attention.ROWS
+            if group == "attention"
+            else convolution.rows(text_form, group, options.layers)
+        )
+    ]
     rows = [row for row in rows if options.match.search(f"{row.group} {row.name}")]
     if not rows:
         raise UnavailableError(f"no row matches {options.match.pattern!r}")
@@ -262,9 +270,9 @@ def main() -> int:
             problems, open_devices(libraries, tunings), options.rounds, report
         )
     bridge = libraries[0].parent / "librace_text_form.so"
-    if convolutions := [name for name in groups if name in layers.GROUPS]:
-        parts["the conv groups"] = lambda: race_convolutions(
-            bridge, open_devices(libraries, tunings), convolutions, options, report
+    if of_cudnn := [name for name in groups if name in (*layers.GROUPS, "attention")]:
+        parts["the conv and attention groups"] = lambda: race_cudnn(
+            bridge, open_devices(libraries, tunings), of_cudnn, options, report
         )
     if "memory" in groups:
         parts["the memory group"] = lambda: race_memory(

@@ -8,7 +8,7 @@ from functools import partial
 
 import torch
 
-from racing import brazen, timing
+from racing import attention, brazen, timing
 from racing.memory_rows import ROWS, Peer, Problem, Tensors
 from racing.report import Entry, Row
 
@@ -22,6 +22,7 @@ _SLOTS = {
     "variance": brazen.VARIANCE,
     "scale": brazen.SCALE,
     "shift": brazen.SHIFT,
+    **attention.SLOTS,
 }
 _SLOTS |= {f"diff_{name}": brazen.diff_slot(slot) for name, slot in _SLOTS.items()}
 _COPIED_BYTES = 1 << 28
@@ -60,7 +61,10 @@ def compile_peers(indices: Sequence[int]) -> None:
 def _mismatch(got: Tensors, want: Tensors) -> str | None:
     for name, tensor in want.items():
         size = tensor.float().abs()
-        close = (got[name].float() - tensor.float()).abs_() <= _TOLERANCE * (size + size.mean())
+        typical = size.mean()
+        if "query" in got:  # causal attention's first tokens, and their errors, are far larger
+            typical = torch.maximum(typical, size.mean(-1, keepdim=True))
+        close = (got[name].float() - tensor.float()).abs_() <= _TOLERANCE * (size + typical)
         if count := int((~close).sum()):
             return f"{count} of {name}'s {tensor.numel()} values differ from the peer's"
     return None

@@ -1,7 +1,5 @@
 #include "gpu/nvidia/sm90/operands.h"
 
-#include <string.h>
-
 #include "jit/access.h"
 
 #define MAX_STRIDE_BYTES ((int64_t)1 << 40)
@@ -10,12 +8,37 @@ static bool allows(brz_math math, brz_dtype dtype) {
     return math == BRZ_MATH_ANY || math == (dtype == BRZ_F16 ? BRZ_MATH_F16 : BRZ_MATH_BF16);
 }
 
+// Types of 8 bits or fewer, all of whose values both f16 and bf16 hold.
+static bool is_narrow(brz_dtype dtype) { return brz_dtype_bits(dtype) <= 8 && dtype != BRZ_E8M0; }
+
 brz_dtype brz_sm90_input_type(const brz_contraction *problem) {
-    const brz_dtype a = problem->a.dtype, b = problem->b.dtype;
+    brz_dtype a = problem->a.dtype, b = problem->b.dtype;
+    if (brz_sums_integers(problem)) return is_narrow(a) && is_narrow(b) ? BRZ_S8 : 0;
+    if (is_narrow(a)) a = b == BRZ_BF16 ? b : BRZ_F16;
+    if (is_narrow(b)) b = a == BRZ_BF16 ? a : BRZ_F16;
+    if (a > BRZ_BF16 || b > BRZ_BF16) return 0;
     if (a != BRZ_F32 && b != BRZ_F32) return a == b ? a : BRZ_F32; // tf32 holds both exactly
     if (problem->math == BRZ_MATH_STRICT) return 0;
     const brz_dtype narrower = a == BRZ_F32 ? b : a;
     return narrower != BRZ_F32 && allows(problem->math, narrower) ? narrower : BRZ_F32;
+}
+
+brz_dtype brz_sm90_operand_type(const brz_contraction *problem, const brz_view *operand) {
+    const brz_dtype dtype = brz_sm90_input_type(problem);
+    return dtype == BRZ_S8 && operand->dtype == BRZ_U8 ? BRZ_U8 : dtype;
+}
+
+bool brz_sm90_is_map_stride(int64_t size, int64_t stride, int bytes) {
+    return size == 1 ||
+           (stride > 0 && stride * bytes % 16 == 0 && stride * bytes < MAX_STRIDE_BYTES);
+}
+
+// The stride of an axis of size 1 is never used, but must still be a valid one.
+void brz_sm90_set_map_axis(brz_tile_map *map, int axis, int64_t size, int64_t stride) {
+    const int64_t bytes = brz_dtype_bytes(map->dtype);
+    map->dims[axis] = (uint64_t)size;
+    map->stride_bytes[axis] =
+        (uint64_t)(size > 1 ? stride * bytes : brz_round_up((int64_t)map->dims[0] * bytes, 16));
 }
 
 // All batch axes share the map's third coordinate, in steps of their strides' greatest common
@@ -48,19 +71,37 @@ static bool map_axes(const brz_contraction *problem, const brz_view *view, int i
     if (matrices->outer_size == 1) matrices->pitch = brz_round_up(matrices->inner_size, 16);
     matrices->view.strides[outer] = matrices->pitch;
 
-    int64_t batch_count;
-    const int64_t step = batch_step(space, view, &batch_count);
-    return !view->block_count && (view->strides[inner] == 1 || matrices->inner_size == 1) &&
+    const int64_t step = matrices->batch_step = batch_step(space, view, &matrices->batch_count);
+    return !view->block_count && !view->folds.count &&
+           (view->strides[inner] == 1 || matrices->inner_size == 1) &&
            matrices->pitch >= matrices->inner_size &&
-           brz_view_row_alignment(&matrices->view, inner) == 16 && batch_count <= INT32_MAX &&
+           brz_view_row_alignment(&matrices->view, inner) == 16 &&
+           matrices->batch_count <= INT32_MAX &&
            brz_greater(matrices->pitch, step) * bytes < MAX_STRIDE_BYTES;
 }
 
 bool brz_sm90_map_input(const brz_contraction *problem, const brz_view *view, int outer_axis,
                         brz_sm90_matrices *matrices) {
-    if (view->dtype != brz_sm90_input_type(problem)) return false;
+    if (view->dtype != brz_sm90_operand_type(problem, view)) return false;
     return map_axes(problem, view, BRZ_AXIS_K, outer_axis, matrices) ||
-           (view->dtype != BRZ_F32 && map_axes(problem, view, outer_axis, BRZ_AXIS_K, matrices));
+           (brz_dtype_bytes(view->dtype) == 2 &&
+            map_axes(problem, view, outer_axis, BRZ_AXIS_K, matrices));
+}
+
+brz_status brz_sm90_plan_input(brz_plan *plan, const brz_contraction *problem, int outer_axis,
+                               brz_sm90_matrices *matrices) {
+    const brz_view *view = outer_axis == brz_axis_m(problem) ? &problem->a : &problem->b;
+    if (brz_sm90_map_input(problem, view, outer_axis, matrices)) return BRZ_OK;
+
+    const brz_dtype dtype = brz_sm90_operand_type(problem, view);
+    const bool stays_transposed =
+        brz_dtype_bytes(dtype) == 2 && problem->chain.space.dims[outer_axis] > 1 &&
+        brz_view_axis_offset(view, outer_axis, 1) < brz_view_axis_offset(view, BRZ_AXIS_K, 1);
+    brz_view packed;
+    BRZ_TRY(brz_contraction_repack(plan, problem, outer_axis,
+                                   stays_transposed ? outer_axis : BRZ_AXIS_K, dtype, &packed));
+    if (brz_sm90_map_input(problem, &packed, outer_axis, matrices)) return BRZ_OK;
+    return brz_fail(BRZ_UNSUPPORTED, "an input is too large for a tile map");
 }
 
 bool brz_sm90_map_output(const brz_contraction *problem, const brz_view *view,
@@ -74,13 +115,13 @@ void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *sp
                        const brz_sm90_matrices *matrices, int box_rows) {
     const brz_view *view = &matrices->view;
     const int64_t bytes = brz_dtype_bytes(view->dtype);
-    int64_t batch_count;
-    const int64_t step = batch_step(space, view, &batch_count);
+    const int64_t step = matrices->batch_step;
     const brz_tile_map map = {.dtype = view->dtype,
                               .as_tf32 = view->dtype == BRZ_F32,
                               .rank = 3,
                               .dims = {(uint64_t)matrices->inner_size,
-                                       (uint64_t)matrices->outer_size, (uint64_t)batch_count},
+                                       (uint64_t)matrices->outer_size,
+                                       (uint64_t)matrices->batch_count},
                               .stride_bytes = {0, (uint64_t)(matrices->pitch * bytes),
                                                (uint64_t)((step ? step : matrices->pitch) * bytes)},
                               .box = {(uint32_t)(128 / bytes), (uint32_t)box_rows, 1}};

@@ -5,11 +5,40 @@
 // either share each tile (COOPERATIVE) or take tiles in turn, handing the tensor cores over through
 // a named barrier, so that each one's epilogue runs under the other's main loop.
 //
+// If SLICED, the first batch axis counts equal slices of K, and the last of them ends in zeros.
+//
 // The kernel may start before the previous one in its stream has ended, and waits for it before it
 // touches global memory.
 #define THREADS (CONSUMERS == 1 ? 160 : 384) // registers can be traded only by whole warpgroups
 
 enum { TURN_BARRIER = 1, WARPGROUP_BARRIER = 3 }; // two of each
+
+// One lane issues the loads, but all run the loops, which lets the compiler keep their state in
+// uniform registers.
+BRZ_FN void produce(const brz_args *args, const tile_maps &maps, const block_work &work) {
+    ring_position ring = {0, 0};
+    for (brz_u32 tile = work.first_tile; tile < work.tiles; tile += work.tile_step) {
+        const brz_coord at = locate_tile(args, work, tile);
+        const int rows = (int)(brz_dim(args, BRZ_ROW) - at.i[BRZ_ROW]);
+        const int bytes =
+            bytes_for(A_IS_PATCHES && rows > 0 ? TILE_M : rows, TILE_M, A_TRANSPOSED) +
+            bytes_for((int)(brz_dim(args, BRZ_COL) - at.i[BRZ_COL]), TILE_N, B_TRANSPOSED);
+        loader from = start_loading(args, at, SLICED ? (int)at.i[0] * work.steps : work.first_step);
+        if (tile == work.first_tile) await_previous_kernel();
+        BRZ_ROLLED
+        for (int step = 0; step < work.steps; step++, advance(args, &ring)) {
+            barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
+            if (is_elected()) {
+                barrier_expect(full_barrier(ring.stage), bytes);
+                load_step(args, maps, at, from, ring.stage, work.pair_rank);
+            }
+            next_step(args, &from);
+        }
+    }
+    // The other block of a pair signals our barriers, so ours must not end before it has.
+    for (int i = 0; args->sharers > 1 && i < (int)args->stages; i++, advance(args, &ring))
+        barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
+}
 
 BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_work &work, int warp) {
     const int warpgroup = warp / 4, turn = TURNS > 1 ? warpgroup : 0;
@@ -27,7 +56,7 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
         held_columns columns;
         read_columns(args, at, &columns);
 
-        float sums[ACCUMULATORS];
+        sum sums[ACCUMULATORS];
         if (TURNS > 1 && tile != work.first_tile) named_sync(TURN_BARRIER + turn, 256);
         const int last_stage = multiply(args, work, first_row, &ring, sums, [&] {
             // No sooner, or it would hold up the loads that the first products wait for.
@@ -55,7 +84,13 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
 
 BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
-    tile_maps maps = {&a_map, &a_tail_map, &b_map, &b_tail_map};
+    tile_maps maps = {&a_map, &a_map, &b_map, &b_map};
+#if !A_IS_PATCHES
+    maps.a_tail = &a_tail_map;
+#endif
+#if !B_IS_PATCHES
+    maps.b_tail = &b_tail_map;
+#endif
 #if DST_IS_MAPPED
     maps.dst = &dst_map;
 #endif

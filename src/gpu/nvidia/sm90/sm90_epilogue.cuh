@@ -153,15 +153,19 @@ BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_o
 #endif
 
 // Registers cannot be indexed, so a rolled loop selects its batch. Unrolled, this costs nothing.
-BRZ_FN void take_batch(const float *sums, int first, float *x) {
+BRZ_FN void take_batch(const sum *sums, int first, float *x) {
+    sum taken[BATCH];
     BRZ_UNROLL
     for (int i = 0; i < ACCUMULATORS; i++)
-        if (i < BATCH || i / BATCH * BATCH == first) x[i % BATCH] = sums[i];
+        if (i < BATCH || i / BATCH * BATCH == first) taken[i % BATCH] = sums[i];
+    BRZ_UNROLL
+    for (int i = 0; i < BATCH; i++)
+        x[i] = STORES_INTEGERS ? __int_as_float(taken[i]) : (float)taken[i];
 }
 
 // `at` is the warp's first row, in the tile's first column.
 BRZ_FN void finish_rows(const brz_args *args, const tile_maps &maps, warp_output *out,
-                        const brz_coord &at, const float *sums) {
+                        const brz_coord &at, const sum *sums) {
     const int lane = lane_index();
 #if ROLLED
     BRZ_ROLLED

@@ -11,7 +11,7 @@ BRZ_FN void release(const brz_args *args, const block_work &work, int stage) {
 // is called once the first are under way.
 template <typename Errand>
 BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
-                    ring_position *ring, float *sums, Errand meanwhile) {
+                    ring_position *ring, sum *sums, Errand meanwhile) {
     int previous = 0;
     BRZ_ROLLED
     for (int step = 0; step < work.steps; step++) {
@@ -24,7 +24,7 @@ BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
         for (int k = 0; k < 4; k++) {
             BRZ_UNROLL
             for (int block = 0; block < ROW_BLOCKS; block++)
-                wgmma(sums + block * TILE_N / 2,
+                WGMMA(TILE_N, A_TRANSPOSED, B_TRANSPOSED, sums + block * TILE_N / 2,
                       a + block * SLAB_BYTES / 16 + k * k_advance(A_TRANSPOSED),
                       b + k * k_advance(B_TRANSPOSED), step | k);
         }
@@ -38,15 +38,19 @@ BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
     return previous;
 }
 
+struct __align__(16) four_sums {
+    sum at[4];
+};
+
 // Adds up a split tile through the cluster's shared memory, in a fixed order. Each warp's rows go
 // to one block, where `finishes` is true.
 BRZ_FN void gather_splits(const brz_args *args, const block_work &work, bool has_rows,
-                          bool finishes, float *sums) {
-    float4 *mine = (float4 *)(shared + RING_AT) + brz_thread();
+                          bool finishes, sum *sums) {
+    four_sums *mine = (four_sums *)(shared + RING_AT) + brz_thread();
     if (has_rows && !finishes) {
         BRZ_UNROLL
         for (int i = 0; i < ACCUMULATORS; i += 4)
-            mine[i / 4 * 128] = make_float4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+            mine[i / 4 * 128] = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
     }
     cluster_sync();
     BRZ_ROLLED
@@ -55,11 +59,12 @@ BRZ_FN void gather_splits(const brz_args *args, const block_work &work, bool has
         const brz_u32 theirs = in_block((brz_u32)__cvta_generic_to_shared(mine), rank);
         BRZ_UNROLL
         for (int i = 0; i < ACCUMULATORS; i += 4) {
-            float4 part;
-            asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
-                         : "=f"(part.x), "=f"(part.y), "=f"(part.z), "=f"(part.w)
+            sum part[4];
+            asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
+                         : SET(part[0]), SET(part[1]), SET(part[2]), SET(part[3])
                          : "r"(theirs + i * 4 * 128));
-            sums[i] += part.x, sums[i + 1] += part.y, sums[i + 2] += part.z, sums[i + 3] += part.w;
+            BRZ_UNROLL
+            for (int j = 0; j < 4; j++) sums[i + j] += part[j];
         }
     }
 }

@@ -5,10 +5,7 @@
 #define ROW_BLOCKS (TILE_M / 64 / TEAM)
 #define ACCUMULATORS (ROW_BLOCKS * TILE_N / 2)
 
-// The host lays it out: output buffers from 0, then COLUMNS_AT, BARRIERS_AT and RING_AT.
-extern __shared__ __align__(1024) char shared[];
-BRZ_FN brz_u32 shared_at(int offset) { return (brz_u32)__cvta_generic_to_shared(shared) + offset; }
-
+// The host lays shared memory out: output buffers from 0, then COLUMNS_AT, BARRIERS_AT and RING_AT.
 BRZ_FN brz_u32 full_barrier(int stage) { return shared_at(BARRIERS_AT) + 16 * stage; }
 BRZ_FN brz_u32 empty_barrier(int stage) { return full_barrier(stage) + 8; }
 

@@ -4,6 +4,9 @@ struct __align__(64) tile_map {
 };
 #define BRZ_TILE_MAP_PARAMETER(name) const __grid_constant__ tile_map name
 
+extern __shared__ __align__(1024) char shared[];
+BRZ_FN brz_u32 shared_at(int offset) { return (brz_u32)__cvta_generic_to_shared(shared) + offset; }
+
 // Through a shuffle, so that the compiler knows it to be the same in every lane.
 BRZ_FN int warp_index() { return __shfl_sync(~0u, brz_thread() / 32, 0); }
 BRZ_FN int lane_index() { return brz_thread() % 32; }
@@ -64,7 +67,7 @@ BRZ_FN void barrier_expect(brz_u32 barrier, int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
                  : "memory");
 }
-// Takes an address from in_block.
+// Takes one of this block's addresses, or one from in_block.
 BRZ_FN void barrier_arrive(brz_u32 barrier) {
     asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
 }

@@ -1,4 +1,5 @@
-// wgmma: a warpgroup multiplies 64 rows by TILE_N columns, over 32 bytes of K, from shared memory.
+// wgmma: a warpgroup multiplies 64 rows by 64 to 256 columns, over 32 bytes of K. B lies in shared
+// memory, and A either there or in registers.
 //
 // Lane l of warp w holds rows 16 w + l / 4 and 8 below it. Accumulators 4 j to 4 j + 3 are columns
 // 8 j + 2 (l % 4) and the next, in the first row and then in the second.
@@ -20,7 +21,11 @@
 #define INPUTS_128(before, between) before "%66" between "%64, %65"
 #define INPUTS_192(before, between) before "%98" between "%96, %97"
 #define INPUTS_256(before, between) before "%130" between "%128, %129"
-#define BIND_4(d) "+f"((d)[0]), "+f"((d)[1]), "+f"((d)[2]), "+f"((d)[3])
+#define HELD_INPUTS_64(before, between) before "%37" between "{%32, %33, %34, %35}, %36"
+#define HELD_INPUTS_128(before, between) before "%69" between "{%64, %65, %66, %67}, %68"
+#define HELD_INPUTS_192(before, between) before "%101" between "{%96, %97, %98, %99}, %100"
+#define HELD_INPUTS_256(before, between) before "%133" between "{%128, %129, %130, %131}, %132"
+#define BIND_4(d) BIND((d)[0]), BIND((d)[1]), BIND((d)[2]), BIND((d)[3])
 #define BIND_16(d) BIND_4(d), BIND_4(d + 4), BIND_4(d + 8), BIND_4(d + 12)
 #define OUTPUTS_64(d) BIND_16(d), BIND_16(d + 16)
 #define OUTPUTS_128(d) OUTPUTS_64(d), OUTPUTS_64(d + 32)
@@ -29,42 +34,62 @@
 // clang-format on
 
 #define PASTE(a, b) a##b
-#define FOR_WIDTH(name, width) PASTE(name, width)
+#define JOIN(name, width) PASTE(name, width)
 #define QUOTE(text) #text
 #define TEXT(macro) QUOTE(macro)
 
-#if TYPE == 1 // tf32, which cannot be transposed
-#define WGMMA_TYPES "k8.f32.tf32.tf32"
-#define WGMMA_TRANSPOSES ""
+// Types have brz_dtype's numbers. Only those of 16 bits can be transposed.
+#define NAME_OF_1 "tf32"
+#define NAME_OF_2 "f16"
+#define NAME_OF_3 "bf16"
+#define NAME_OF_6 "s8"
+#define NAME_OF_7 "u8"
+#define INPUT_TYPES JOIN(NAME_OF_, A_TYPE) "." JOIN(NAME_OF_, B_TYPE)
+#if A_TYPE > 3
+typedef int sum;
+#define BIND(x) "+r"(x)
+#define SET(x) "=r"(x)
+#define WGMMA_TYPES "k32.s32." INPUT_TYPES
+#define WGMMA_OPTIONS(transposes) ""
 #else
-#if TYPE == 2
-#define WGMMA_TYPES "k16.f32.f16.f16"
+typedef float sum;
+#define BIND(x) "+f"(x)
+#define SET(x) "=f"(x)
+#if A_TYPE == 1
+#define WGMMA_TYPES "k8.f32." INPUT_TYPES
+#define WGMMA_OPTIONS(transposes) ", 1, 1"
 #else
-#define WGMMA_TYPES "k16.f32.bf16.bf16"
+#define WGMMA_TYPES "k16.f32." INPUT_TYPES
+#define WGMMA_OPTIONS(transposes) ", 1, 1, " transposes
 #endif
-#define WGMMA_TRANSPOSES ", " TEXT(A_TRANSPOSED) ", " TEXT(B_TRANSPOSED)
 #endif
 
 // An operand lies in rows of 128 swizzled bytes. Usually a row runs along K. Transposed, it holds
 // 64 of M or N, and a slab of 64 such rows is followed by the slab for the next 64.
 #define SLAB_BYTES 8192
 
-BRZ_FN brz_u64 describe_operand(brz_u32 address) {
-    const brz_u64 next_slab = SLAB_BYTES / 16, next_8_rows = 1024 / 16, swizzle_128 = 1;
+BRZ_FN brz_u64 describe_operand(brz_u32 address, int slab_bytes = SLAB_BYTES) {
+    const brz_u64 next_slab = slab_bytes / 16, next_8_rows = 1024 / 16, swizzle_128 = 1;
     return (address & 0x3ffff) / 16 | next_slab << 16 | next_8_rows << 32 | swizzle_128 << 62;
 }
 
 // What to add to a descriptor for the next 32 bytes of K.
 BRZ_FN int k_advance(bool transposed) { return (transposed ? 16 * 128 : 32) / 16; }
 
-BRZ_FN void wgmma(float *d, brz_u64 a, brz_u64 b, int accumulate) {
-    // clang-format off
-    asm volatile(FOR_WIDTH(INPUTS_, TILE_N)("{.reg .pred add; setp.ne.b32 add, ", ", 0;"
-                     "wgmma.mma_async.sync.aligned.m64n" TEXT(TILE_N) WGMMA_TYPES
-                     " {" FOR_WIDTH(NAMES_, TILE_N) "}, ") ", add, 1, 1" WGMMA_TRANSPOSES ";}"
-                 : FOR_WIDTH(OUTPUTS_, TILE_N)(d) : "l"(a), "l"(b), "r"(accumulate));
-    // clang-format on
-}
+// d = a b, plus d if `adds`. The held form takes four registers of A, laid out as 16 columns of
+// sums are.
+// clang-format off
+#define WGMMA_TEXT(inputs, n, transposes) \
+    JOIN(inputs, n)("{.reg .pred add; setp.ne.b32 add, ", ", 0;" \
+        "wgmma.mma_async.sync.aligned.m64n" TEXT(n) WGMMA_TYPES " {" JOIN(NAMES_, n) "}, ") \
+    ", add" WGMMA_OPTIONS(transposes) ";}"
+#define WGMMA(n, a_transposed, b_transposed, d, a, b, adds) \
+    asm volatile(WGMMA_TEXT(INPUTS_, n, TEXT(a_transposed) ", " TEXT(b_transposed)) \
+                 : JOIN(OUTPUTS_, n)(d) : "l"(a), "l"(b), "r"(adds))
+#define WGMMA_HELD(n, b_transposed, d, a, b, adds) \
+    asm volatile(WGMMA_TEXT(HELD_INPUTS_, n, TEXT(b_transposed)) : JOIN(OUTPUTS_, n)(d) \
+                 : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "l"(b), "r"(adds))
+// clang-format on
 
 BRZ_FN void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 BRZ_FN void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
@@ -73,4 +98,4 @@ template <int pending> BRZ_FN void wgmma_wait() {
 }
 
 // Keeps the compiler from moving a use of `x` above the wait before this.
-BRZ_FN void pin(float *x) { asm volatile("" : "+f"(*x)::"memory"); }
+BRZ_FN void pin(sum *x) { asm volatile("" : BIND(*x)::"memory"); }

@@ -5,6 +5,7 @@ const brz_sm90_tile brz_sm90_tiles[] = {
     {"128x192 pingpong", 128, 192, 2, false, 2, 240, 915},
     {"192x128 pingpong", 192, 128, 2, false, 2, 240, 960},
     {"128x256 cooperative", 128, 256, 2, true, 2, 232, 1180},
+    {"256x64 pingpong", 256, 64, 2, false, 2, 232, 900},
     {"64x128 single", 64, 128, 1, false, 2, 232, 430},
     {"64x64 single", 64, 64, 1, false, 1, 232, 270},
     {NULL, 0, 0, 0, false, 0, 0, 0},
@@ -19,7 +20,11 @@ enum {
 
 // The largest pingpong tiles gain a fifth stage by giving up a buffer, which only post-ops miss.
 static int count_buffers(const brz_sm90_tile *tile, const brz_chain *chain) {
-    if (brz_dtype_bytes(chain->views[0].dtype) != 2) return 0;
+    // Where rows are folded or far from contiguous, the registers' own order stores them better.
+    const brz_view *dst = &chain->views[0];
+    if (brz_dtype_bytes(dst->dtype) != 2 || dst->folds.count ||
+        brz_view_axis_offset(dst, chain->space.rank - 1, 1) > 1)
+        return 0;
     return brz_sm90_accumulators(tile) > 128 && !chain->step_count ? 1 : tile->buffers;
 }
 
@@ -37,8 +42,8 @@ bool brz_sm90_fit_tile(const brz_hw *hw, const brz_tuning *tuning, const brz_con
     const brz_chain *chain = &problem->chain;
     const int accumulators = brz_sm90_accumulators(tile);
     brz_sm90_matrices dst;
-    fit->dst_is_mapped = brz_sm90_map_output(problem, &chain->views[0], &dst);
     fit->buffers = count_buffers(tile, chain);
+    fit->dst_is_mapped = brz_sm90_map_output(problem, &chain->views[0], &dst);
 
     const int warps = 4 * tile->consumers, buffer_bytes = warps * fit->buffers * CHUNK_BYTES;
     brz_site site = {.width = 2,

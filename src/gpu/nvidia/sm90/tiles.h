@@ -1,4 +1,4 @@
-// Hopper's tiles: how each divides a block's registers and shared memory, and what it would cost.
+// Hopper's tiles: how each divides a block's registers and shared memory.
 #pragma once
 
 #include "gpu/nvidia/sm90/operands.h"
@@ -13,7 +13,7 @@ typedef struct brz_sm90_tile {
     bool cooperative; // they share each tile; else they take turns
     int buffers;      // for 16-bit output, in each warp
     int registers;    // of a consumer thread
-    int step_cycles;  // measured for one step of K, in pairs on a full card
+    int step_cycles;  // for one step of K, in pairs on a full card
 } brz_sm90_tile;
 
 extern const brz_sm90_tile brz_sm90_tiles[]; // a config's `variant` indexes it
@@ -35,7 +35,3 @@ typedef struct brz_sm90_fit {
 // False if the tile leaves too few registers for the chain.
 bool brz_sm90_fit_tile(const brz_hw *hw, const brz_tuning *tuning, const brz_contraction *problem,
                        const brz_sm90_tile *tile, brz_sm90_fit *fit);
-
-// Offers the tile alone, in pairs and with K split, each with its estimated cost.
-void brz_sm90_offer_tile(const brz_hw *hw, const brz_contraction *problem, int variant,
-                         const brz_sm90_fit *fit, brz_choices *choices);

@@ -1,5 +1,4 @@
-// The producer: a warp that keeps the ring full. One lane issues the loads, but all run the loops,
-// which lets the compiler keep their state in uniform registers.
+// Loads one step of an operand that is a batch of matrices.
 //
 // The copy engine fills rows beyond a tensor's end with zeros, but several times slower than it
 // loads real ones. So a ragged tile takes a map with shorter boxes, and leaves the rest of its
@@ -11,6 +10,7 @@ BRZ_FN int bytes_for(int extent, int tile, bool transposed) {
     return transposed ? (extent + 63) / 64 * SLAB_BYTES : extent * 128;
 }
 
+#if !A_IS_PATCHES
 BRZ_FN void load_a(const brz_args *args, const tile_maps &maps, const brz_coord &at, int k,
                    int stage) {
     const int m = (int)at.i[BRZ_ROW], extent = (int)brz_dim(args, BRZ_ROW) - m;
@@ -24,7 +24,9 @@ BRZ_FN void load_a(const brz_args *args, const tile_maps &maps, const brz_coord 
                      args->a_once);
     }
 }
+#endif
 
+#if !B_IS_PATCHES
 // Each block of a pair fetches half the rows of B's boxes, for both.
 BRZ_FN void load_b(const brz_args *args, const tile_maps &maps, const brz_coord &at, int k,
                    int stage, int pair_rank) {
@@ -46,27 +48,4 @@ BRZ_FN void load_b(const brz_args *args, const tile_maps &maps, const brz_coord 
             box_load(to, from, full_barrier(stage), args->b_once);
     }
 }
-
-BRZ_FN void produce(const brz_args *args, const tile_maps &maps, const block_work &work) {
-    ring_position ring = {0, 0};
-    for (brz_u32 tile = work.first_tile; tile < work.tiles; tile += work.tile_step) {
-        const brz_coord at = locate_tile(args, work, tile);
-        const int bytes =
-            bytes_for((int)(brz_dim(args, BRZ_ROW) - at.i[BRZ_ROW]), TILE_M, A_TRANSPOSED) +
-            bytes_for((int)(brz_dim(args, BRZ_COL) - at.i[BRZ_COL]), TILE_N, B_TRANSPOSED);
-        if (tile == work.first_tile) await_previous_kernel();
-        BRZ_ROLLED
-        for (int step = 0; step < work.steps; step++, advance(args, &ring)) {
-            const int k = (work.first_step + step) * TILE_K;
-            barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
-            if (is_elected()) {
-                barrier_expect(full_barrier(ring.stage), bytes);
-                load_b(args, maps, at, k, ring.stage, work.pair_rank);
-                load_a(args, maps, at, k, ring.stage);
-            }
-        }
-    }
-    // The other block of a pair signals our barriers, so ours must not end before it has.
-    for (int i = 0; args->sharers > 1 && i < (int)args->stages; i++, advance(args, &ring))
-        barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
-}
+#endif

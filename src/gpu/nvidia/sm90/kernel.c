@@ -1,0 +1,160 @@
+#include "gpu/nvidia/sm90/kernel.h"
+
+#include "gpu/nvidia/sm90/tiles.h"
+#include "jit/access.h"
+
+extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
+    brz_source_sm90_pipeline_cuh, brz_source_sm90_boxes_cuh, brz_source_sm90_matrices_cuh,
+    brz_source_sm90_patches_cuh, brz_source_sm90_multiply_cuh, brz_source_sm90_epilogue_cuh,
+    brz_source_sm90_contraction_cu;
+
+static bool differs_by_batch(const brz_contraction *problem, const brz_view *view) {
+    for (int axis = 0; axis < brz_axis_m(problem); axis++)
+        if (!view->strides[axis]) return false;
+    return true;
+}
+
+// Deals the tiles out, and gives the ring the shared memory that is left.
+static void schedule(const brz_hw *hw, const brz_contraction *problem, const brz_config *config,
+                     int ring_at, int stage_bytes, brz_recipe *recipe) {
+    enum { BAND_ROWS = 1024 };
+    const int sharers = config->cluster / config->splits, rows = config->tile_m * sharers;
+    const int64_t down = brz_ceil_div(brz_size_m(problem), rows);
+    const int64_t across = brz_ceil_div(brz_size_n(problem), config->tile_n);
+    const int64_t tiles = brz_size_batch(problem) * down * across;
+    const int64_t steps = brz_ceil_div(problem->k, config->tile_k * brz_greater(config->slices, 1));
+    const int64_t clusters = brz_lesser(tiles, hw->units / config->cluster);
+    const int stages =
+        (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes, BRZ_SM90_MAX_STAGES);
+
+    brz_pass_size(recipe, "tiles", tiles);
+    brz_pass_size(recipe, "tiles_down", down);
+    brz_pass_size(recipe, "tiles_across", across);
+    brz_pass_size(recipe, "band", brz_lesser(down, brz_ceil_div(BAND_ROWS, rows)));
+    brz_pass_size(recipe, "clusters", clusters);
+    brz_pass_size(recipe, "sharers", sharers);
+    brz_pass_size(recipe, "splits", config->splits);
+    brz_pass_size(recipe, "steps", steps / config->splits);
+    brz_pass_size(recipe, "longer_splits", steps % config->splits);
+    brz_pass_size(recipe, "stages", stages);
+    brz_pass_size(recipe, "stage_bytes", stage_bytes);
+    brz_pass_size(recipe, "a_once", across == 1 && differs_by_batch(problem, &problem->a));
+    brz_pass_size(recipe, "b_once", down == 1 && differs_by_batch(problem, &problem->b));
+    recipe->launch = (brz_launch){
+        .groups = clusters * config->cluster,
+        .group_size = brz_sm90_tiles[config->variant].consumers == 1 ? 160 : 384,
+        .cluster_size = config->cluster,
+        .shared_bytes = ring_at + stages * stage_bytes,
+        .starts_early = !hw->reserves_units}; // early blocks would wait on the reserved ones
+}
+
+// A short A takes less room. wgmma reads a whole tile's worth, which must still lie within the
+// stage.
+static int loaded_rows(const brz_contraction *problem, const brz_config *config) {
+    const int64_t needed =
+        brz_greater(brz_round_up(brz_size_m(problem), 8), config->tile_m - config->tile_n);
+    return (int)brz_lesser(config->tile_m, needed);
+}
+
+static void define_tile(brz_recipe *recipe, const brz_config *config, const brz_sm90_fit *fit) {
+    const brz_sm90_tile *tile = &brz_sm90_tiles[config->variant];
+    brz_define(recipe, "TILE_M", tile->m);
+    brz_define(recipe, "TILE_N", tile->n);
+    brz_define(recipe, "TILE_K", config->tile_k);
+    brz_define(recipe, "CONSUMERS", tile->consumers);
+    brz_define(recipe, "COOPERATIVE", tile->cooperative);
+    brz_define(recipe, "CAN_SPLIT", tile->consumers == 1);
+    brz_define(recipe, "SLICED", config->slices > 0);
+    brz_define(recipe, "REGISTERS", tile->registers);
+    brz_define(recipe, "MAX_STAGES", BRZ_SM90_MAX_STAGES);
+    brz_define(recipe, "BUFFERS", fit->buffers);
+    brz_define(recipe, "COLUMNS_AT", fit->columns_at);
+    brz_define(recipe, "BARRIERS_AT", fit->barriers_at);
+    brz_define(recipe, "RING_AT", fit->ring_at);
+}
+
+static void emit_matrices(brz_recipe *recipe, const char *name, const char *tail_name,
+                          const brz_space *space, const brz_sm90_matrices *input, int box_rows) {
+    brz_sm90_emit_map(recipe, name, space, input, box_rows);
+    brz_sm90_emit_map(recipe, tail_name, space, input,
+                      (int)((input->outer_size - 1) % box_rows) + 1);
+}
+
+// Returns the rows of A in a stage.
+static int emit_inputs(brz_recipe *recipe, const brz_contraction *problem, const brz_config *config,
+                       const brz_sm90_inputs *inputs) {
+    const brz_space *space = &problem->chain.space;
+    const bool a_transposed = !inputs->a_images && inputs->a.transposed;
+    const bool b_transposed = inputs->b_images || inputs->b.transposed;
+    brz_define(recipe, "A_TYPE", brz_sm90_operand_type(problem, &problem->a));
+    brz_define(recipe, "B_TYPE", brz_sm90_operand_type(problem, &problem->b));
+    brz_define(recipe, "STORES_INTEGERS", brz_stores_integers(problem));
+    brz_define(recipe, "A_TRANSPOSED", a_transposed);
+    brz_define(recipe, "B_TRANSPOSED", b_transposed);
+    brz_define(recipe, "A_IS_PATCHES", inputs->a_images != NULL);
+    brz_define(recipe, "B_IS_PATCHES", inputs->b_images != NULL);
+
+    const int sharers = config->cluster / config->splits;
+    const int a_box = a_transposed ? config->tile_k : config->tile_m;
+    const int b_box = (b_transposed ? config->tile_k : config->tile_n) / sharers;
+    if (inputs->a_images)
+        brz_sm90_emit_images(recipe, "a_map", inputs->a_images, a_box);
+    else
+        emit_matrices(recipe, "a", "a_tail", space, &inputs->a, a_box);
+    if (inputs->b_images)
+        brz_sm90_emit_images(recipe, "b_map", inputs->b_images, b_box);
+    else
+        emit_matrices(recipe, "b", "b_tail", space, &inputs->b, b_box);
+    return a_transposed || inputs->a_images ? config->tile_m : loaded_rows(problem, config);
+}
+
+static void emit_output(brz_plan *plan, const brz_contraction *problem, const brz_sm90_fit *fit,
+                        brz_recipe *recipe) {
+    enum { CHUNK_ROWS = 16 };
+    const brz_chain *chain = &problem->chain;
+    const brz_view *dst = &chain->views[0];
+    brz_sm90_matrices matrices;
+    brz_define(recipe, "ROLLED", fit->rolled);
+    brz_define(recipe, "DST_TYPE", dst->dtype);
+    brz_define(recipe, "DST_IS_MAPPED", fit->dst_is_mapped);
+    if (brz_sm90_map_output(problem, dst, &matrices))
+        brz_sm90_emit_map(recipe, "dst", &chain->space, &matrices, CHUNK_ROWS);
+    else if (fit->buffers)
+        brz_emit_view(recipe, "dst", &chain->space, dst);
+
+    const int staged = fit->injection.staged_tile;
+    if (staged >= 0 && brz_sm90_map_output(problem, &chain->views[staged], &matrices)) {
+        brz_define(recipe, "OPERAND_TYPE", matrices.view.dtype);
+        brz_sm90_emit_map(recipe, "operand", &chain->space, &matrices, CHUNK_ROWS);
+    }
+    if (!brz_stores_integers(problem)) {
+        brz_injector_emit(plan, recipe, chain, &fit->injection);
+        return;
+    }
+    brz_chain bits; // an f32 store moves them unchanged
+    brz_chain_copy(&bits, chain);
+    bits.views[0].dtype = BRZ_F32;
+    brz_injector_emit(plan, recipe, &bits, &fit->injection);
+}
+
+brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
+                           const brz_sm90_inputs *inputs) {
+    brz_sm90_fit fit;
+    const brz_device *device = plan->device;
+    brz_sm90_fit_tile(&device->hw, &device->tuning, problem, &brz_sm90_tiles[config->variant],
+                      &fit);
+    const brz_source *loader = inputs->a_images || inputs->b_images ? &brz_source_sm90_patches_cuh
+                                                                    : &brz_source_sm90_matrices_cuh;
+    brz_recipe recipe = {.entry = "sm90_contraction",
+                         .files = {&brz_source_sm90_ptx_cuh, &brz_source_sm90_wgmma_cuh,
+                                   &brz_source_sm90_pipeline_cuh, &brz_source_sm90_boxes_cuh,
+                                   loader, &brz_source_sm90_multiply_cuh,
+                                   &brz_source_sm90_epilogue_cuh, &brz_source_sm90_contraction_cu},
+                         .tuned = true};
+    brz_emit_space(&recipe, &problem->chain.space);
+    define_tile(&recipe, config, &fit);
+    const int a_rows = emit_inputs(&recipe, problem, config, inputs);
+    schedule(&device->hw, problem, config, fit.ring_at, (a_rows + config->tile_n) * 128, &recipe);
+    emit_output(plan, problem, &fit, &recipe);
+    return brz_plan_launch(plan, &recipe);
+}

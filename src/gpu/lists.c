@@ -12,7 +12,7 @@
 #include "plan/window.h"
 
 // clang-format off
-BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_contraction, brz_sm90_implicit;)
+BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_contraction, brz_sm90_implicit, brz_sm90_attention;)
 
 const brz_impl *const brz_gpu_contractions[] = {
     BRZ_GPU_NVIDIA_ONLY(&brz_sm90_contraction,)
@@ -24,15 +24,17 @@ const brz_impl *const brz_gpu_implicits[] = {
     &brz_generic_implicit,
     NULL,
 };
+const brz_impl *const brz_gpu_attentions[] = {
+    BRZ_GPU_NVIDIA_ONLY(&brz_sm90_attention,)
+    &brz_generic_attention,
+    NULL,
+};
 // clang-format on
 
 const brz_impl *const brz_gpu_convolutions[] = {&brz_generic_depthwise,
                                                 &brz_convolution_by_products, NULL};
-// For those that are not brz_contraction_is_plain.
-const brz_impl *const brz_gpu_quantised_contractions[] = {&brz_generic_contraction, NULL};
 const brz_impl *const brz_gpu_sparse_products[] = {&brz_generic_sparse, NULL};
 const brz_impl *const brz_gpu_roundings[] = {&brz_generic_rounding, NULL};
-const brz_impl *const brz_gpu_attentions[] = {&brz_generic_attention, NULL};
 const brz_impl *const brz_gpu_rnns[] = {&brz_rnn_by_steps, NULL};
 const brz_impl *const brz_gpu_rnn_updates[] = {&brz_generic_rnn_update, NULL};
 const brz_impl *const brz_gpu_maps[] = {&brz_generic_map, NULL};

@@ -115,9 +115,8 @@ brz_status brz_plan_contraction(brz_plan *plan, brz_contraction *problem) {
         merge_batch(problem);
         if (!on_cpu) make_row_major(problem);
     }
-    const brz_impl *const *gpu_impls =
-        brz_contraction_is_plain(problem) ? brz_gpu_contractions : brz_gpu_quantised_contractions;
-    return brz_dispatch(plan, "contraction", on_cpu ? cpu_contractions : gpu_impls, problem);
+    return brz_dispatch(plan, "contraction", on_cpu ? cpu_contractions : brz_gpu_contractions,
+                        problem);
 }
 
 // Rows start on 16 bytes; long ones on a cache line, so that a tile's row does not straddle two.

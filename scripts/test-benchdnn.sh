@@ -8,10 +8,10 @@ usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [-
   --sample=N  takes at most N cases of every file, the smoke files too
   --device=D  as for brazen check (default: cpu)'
 drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax lnorm bnorm gnorm
-    reduction pool resampling lrn conv deconv ip rnn)
+    reduction pool resampling lrn conv deconv ip rnn sdpa)
 # These drivers' CI files have large tensors, so by default fewer of their cases are taken.
 declare -A smaller_samples=([zeropad]=100 [lnorm]=150 [bnorm]=100 [pool]=500 [conv]=400
-    [deconv]=400 [ip]=10 [rnn]=100)
+    [deconv]=400 [ip]=10 [rnn]=100 [sdpa]=4)
 device=cpu seed=0 smoke_sample=0 ci_sample=''
 
 refuse() {

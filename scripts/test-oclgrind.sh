@@ -44,3 +44,6 @@ check --softmax --sdt=bf16 --ddt=bf16 5x264 3x40x12
 check --lnorm --dir=FWD_D,BWD_DW --flags=CHAS 9x41
 check --reduction --sdt=bf16 3x264:3x1 515x24:1x24 9x13:9x1
 check --gnorm --dt=bf16 --tag=axb --dir=FWD_D,BWD_DW --flags=CH g8mb2ic40iw5 g2mb2ic6iw37
+check --sdpa --dir=FWD_D --dt=bf16 --ktag=abdc --pages=12 --key-lengths=mixed --mask=buffer_1d \
+    2x3x1x4:2x1x4x96:2x1x96x4
+check --sdpa --dir=BWD_D --causal=bottom_right --query-lengths=mixed 1x2x4x5:1x1x5x7:1x1x7x6

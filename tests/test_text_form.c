@@ -157,7 +157,32 @@ static void test_convolutions(brz_device *device) {
                                  .diff_dst = BRZ_TENSOR(BRZ_F32, 2, 70)));
 }
 
+static void test_attention(brz_device *device) {
+    const brz_tensor *rows =
+        BRZ_TENSOR_WITH(BRZ_F16, BRZ_DIMS(2, 4, 3, 8), BRZ_STRIDES(300, 8, 96, 1));
+    const brz_tensor *pool =
+        BRZ_TENSOR_WITH(BRZ_S8, BRZ_DIMS(9, 2, 5, 8), BRZ_STRIDES(160, 8, 16, 1),
+                        .scales = BRZ_TENSOR(BRZ_F32, 2, 5, 1));
+    const brz_tensor *keys = BRZ_TENSOR(BRZ_F16, 2, 2, 5, 8);
+    round_trip(
+        device, "attention over part of a page table",
+        BRZ_ATTENTION(.query = rows, .key = pool, .value = pool, .dst = rows,
+                      .mask = BRZ_TENSOR_WITH(BRZ_U8, BRZ_DIMS(3, 15), BRZ_STRIDES(64, 1)),
+                      .page_table = BRZ_TENSOR_WITH(BRZ_S32, BRZ_DIMS(2, 3), BRZ_STRIDES(10, 1)),
+                      .key_lengths = BRZ_TENSOR_WITH(BRZ_S32, BRZ_DIMS(2), BRZ_STRIDES(4)),
+                      .scale = &(float){0}, .causal = BRZ_CAUSAL_TOP_LEFT, .window = 4,
+                      .soft_cap = 0.1f));
+    round_trip(device, "attention backward",
+               BRZ_ATTENTION(.query = rows, .key = keys, .value = keys, .dst = rows,
+                             .log_sum_exp = BRZ_TENSOR_WITH(BRZ_F32, BRZ_DIMS(2, 4, 3),
+                                                            BRZ_STRIDES(128, 32, 1)),
+                             .dropout = BRZ_SCALAR(BRZ_F32), .dropout_seed = BRZ_SCALAR(BRZ_S64),
+                             .diff_dst = BRZ_TENSOR_ANY(BRZ_F32, 2, 4, 3, 8), .diff_query = rows,
+                             .diff_key = keys, .diff_value = keys));
+}
+
 int main(void) {
+    test_each_device_of("cpu", test_attention);
     test_each_device_of("cpu", test_convolutions);
     test_each_device_of("cpu", test_elementwise);
     test_each_device_of("cpu", test_attributes);

@@ -40,6 +40,8 @@ check --batch=tests/cases/generic/window.txt
 check --batch=tests/cases/generic/depthwise.txt
 check --batch=tests/cases/generic/types.txt
 check --batch=tests/cases/generic/rnn.txt
+check --tuning=tile=8x64 --conv --dt=f16 mb1ic8oc5_ih3kh3sh2ph1_iw5kw2pw1 \
+    --dir=BWD_W mb1ic5oc5_ih3kh3sh2ph1_iw5kw3pw1
 check --softmax --sdt=bf16 --ddt=bf16 5x264 3x40x12
 check --lnorm --dir=FWD_D,BWD_DW --flags=CHAS 9x41
 check --reduction --sdt=bf16 3x264:3x1 515x24:1x24 9x13:9x1

@@ -2,8 +2,8 @@
 
 #include "ops/lower.h"
 #include "ops/print.h"
-#include "plan/reduce.h"
 #include "plan/contraction.h"
+#include "plan/reduce.h"
 #include "plan/reshape.h"
 #include "plan/window.h"
 

@@ -4,6 +4,7 @@ Cells that torch.nn has are run through it. The others are written out, for auto
 """
 
 import itertools
+import unittest
 
 import torch
 from reference import Case
@@ -94,7 +95,9 @@ def network(layer, direction, t):
         xs[side] = y.flip(dims)
         ends.append(states)
     dst = sum(xs) if direction == "sum" else torch.cat(xs, 2)
-    last = [torch.stack(each).unflatten(0, (layers, directions)) for each in zip(*ends, strict=True)]
+    last = [
+        torch.stack(each).unflatten(0, (layers, directions)) for each in zip(*ends, strict=True)
+    ]
     return dict(zip(OUTPUTS, (dst, *last), strict=False))
 
 
@@ -107,42 +110,45 @@ def compare(layer, options, direction):
             for name, value in outputs.items():
                 case.expect(name, value)
             continue
-        sum((value * case.input(f"diff_{name}")).sum() for name, value in outputs.items()).backward()
+        sum(
+            (value * case.input(f"diff_{name}")).sum() for name, value in outputs.items()
+        ).backward()
         for name, value in t.items():  # an output starts as zeros, unless it is added to
             case.expect(f"diff_{name}", value.grad + case.input(f"diff_{name}"))
 
 
-def test_modules():
-    def relu(*sizes, **options):
-        return torch.nn.RNN(*sizes, nonlinearity="relu", **options)
+class Cells(unittest.TestCase):
+    def test_modules(self):
+        def relu(*sizes, **options):
+            return torch.nn.RNN(*sizes, nonlinearity="relu", **options)
 
-    for (module, options), direction in itertools.product(
-        (
-            (torch.nn.RNN, "--activation=TANH --flags=BO l2t4mb3sic5"),
-            (relu, "--activation=RELU --alpha=0 --flags=B t4mb3sic5slc2"),
-            (torch.nn.LSTM, "--alg=VANILLA_LSTM --flags=B l2t4mb3sic5"),
-            (torch.nn.LSTM, "--alg=VANILLA_LSTM --flags=BO --with-projection=true l2t4sic3dhc7dic3"),
-            (torch.nn.GRU, "--alg=LBR_GRU --flags=RBO l2t4mb3sic5"),
-        ),
-        ("left2right", "right2left", "concat", "sum"),
-    ):
-        compare(by_module(module), options, direction)
+        for (module, options), direction in itertools.product(
+            (
+                (torch.nn.RNN, "--activation=TANH --flags=BO l2t4mb3sic5"),
+                (relu, "--activation=RELU --alpha=0 --flags=B t4mb3sic5slc2"),
+                (torch.nn.LSTM, "--alg=VANILLA_LSTM --flags=B l2t4mb3sic5"),
+                (
+                    torch.nn.LSTM,
+                    "--alg=VANILLA_LSTM --flags=BO --with-projection=true t4sic3dhc7dic3",
+                ),
+                (torch.nn.GRU, "--alg=LBR_GRU --flags=RBO l2t4mb3sic5"),
+            ),
+            ("left2right", "right2left", "concat", "sum"),
+        ):
+            compare(by_module(module), options, direction)
 
-
-def test_other_cells():
-    for step, options, direction in (
-        (vanilla(torch.sigmoid), "--activation=LOGISTIC t1mb3sic5dhc7", "sum"),
-        (vanilla(torch.nn.LeakyReLU(0.25)), "--alpha=0.25 l2t4mb3sic5", "left2right"),
-        (peephole_lstm, "--alg=VANILLA_LSTM --with-peephole=true l2t4mb3sic5", "concat"),
-        (gru, "--alg=VANILLA_GRU l2t4mb3sic5", "sum"),
-        (lbr_gru, "--alg=LBR_GRU l2t4mb3sic5", "concat"),
-        (gru, "--alg=VANILLA_AUGRU t4mb3sic5slc2", "left2right"),
-        (lbr_gru, "--alg=LBR_AUGRU t4mb3sic5slc2", "right2left"),
-    ):
-        compare(by_steps(step), options, direction)
+    def test_other_cells(self):
+        for step, options, direction in (
+            (vanilla(torch.sigmoid), "--activation=LOGISTIC t1mb3sic5dhc7", "sum"),
+            (vanilla(torch.nn.LeakyReLU(0.25)), "--alpha=0.25 l2t4mb3sic5", "left2right"),
+            (peephole_lstm, "--alg=VANILLA_LSTM --with-peephole=true l2t4mb3sic5", "concat"),
+            (gru, "--alg=VANILLA_GRU l2t4mb3sic5", "sum"),
+            (lbr_gru, "--alg=LBR_GRU l2t4mb3sic5", "concat"),
+            (gru, "--alg=VANILLA_AUGRU t4mb3sic5slc2", "left2right"),
+            (lbr_gru, "--alg=LBR_AUGRU t4mb3sic5slc2", "right2left"),
+        ):
+            compare(by_steps(step), options, direction)
 
 
 if __name__ == "__main__":
-    for name, test in list(globals().items()):
-        if name.startswith("test_"):
-            test()
+    unittest.main()

@@ -1,4 +1,4 @@
-"""The RNN reference's ranges stay narrow over many steps, so that `check` sees a wrong gate."""
+"""The rnn driver: its ranges stay narrow enough to catch a wrong gate, and its lines replay."""
 
 import json
 import unittest
@@ -54,8 +54,28 @@ class Ranges(unittest.TestCase):
         for cell in CELLS:
             for types, width in (("f32", 4), ("bf16", 2)):
                 with self.subTest(cell, types=types):
-                    report = check(case(cell, types, "FWD_I"), FAULT=f"hide {SRC} {width * element}")
+                    report = check(
+                        case(cell, types, "FWD_I"), FAULT=f"hide {SRC} {width * element}"
+                    )
                     self.assertIn(f"dst [{STEPS - 1},0,", report[0])
+
+
+class TextForm(unittest.TestCase):
+    def test_a_logged_line_replays_as_itself(self):
+        def logged(text):
+            result = run("brazen", f"check {text}", BRAZEN_VERBOSE="1")
+            self.assertEqual(result.stdout.splitlines(), [summary(passed=1)], text)
+            return result.stderr.splitlines()[0].partition(" #")[0]
+
+        for text in (
+            "--activation=RELU --alpha=0.25 --tag=bac:abdec:bac --trivial-strides=false t3sic5",
+            "--alg=VANILLA_LSTM --prop=FWD_D --cfg=bf16f32 --with-projection=true t2sic8dhc64dic8",
+            "--alg=LBR_AUGRU --prop=BWD_DW --flags=RB --attr-fpmath=tf32 t3sic5slc2",
+            "--alg=VANILLA_GRU --cfg=u8u8f32s8 --scaling=per_oc --attr-post-ops=relu l2t2sic8",
+        ):
+            with self.subTest(text):
+                line = logged(f"--rnn {text}")
+                self.assertEqual(logged(line), line)
 
 
 if __name__ == "__main__":

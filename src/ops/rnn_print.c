@@ -30,7 +30,7 @@ void brz_rnn_print(const brz_operation *op, const brz_operation *declared, brz_t
     (void)declared;
     const brz_rnn_settings *s = brz_rnn_settings_of(op);
     const brz_rnn_shape *shape = &s->shape;
-    const bool has_workspace = brz_rnn_tensor(op, BRZ_WORKSPACE) != NULL;
+    const bool has_workspace = brz_operation_find(op, BRZ_WORKSPACE) != BRZ_NO_OPERAND;
     const char *forward = has_workspace ? "FWD_D" : "FWD_I";
     brz_text_join(text, " --prop=", s->backward ? "BWD_DW" : forward, " --alg=", cells[shape->cell],
                   " --direction=", directions[shape->direction], NULL);

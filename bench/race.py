@@ -20,7 +20,7 @@ from racing import brazen, cpu, layers, scoreboard
 from racing.report import Report
 from racing.scoreboard import GROUPS, Shape
 
-ALL_GROUPS = (*GROUPS, *layers.GROUPS, "attention", "memory", "cpu")
+ALL_GROUPS = (*GROUPS, *layers.GROUPS, "attention", "rnn", "memory", "cpu")
 DEFAULT_LIBRARY = Path(__file__).resolve().parent.parent / "build" / "libbrazen.so"
 
 
@@ -242,6 +242,25 @@ def race_cudnn(
             report.failures += 1
 
 
+def race_rnn(
+    bridge: Path, devices: Mapping[str, brazen.Device], rounds: int, report: Report
+) -> None:
+    try:
+        text_form = brazen.TextForm(bridge)
+        from racing import matmul, rnn
+    except (OSError, ImportError) as error:
+        raise UnavailableError(str(error)) from error
+
+    primitives = {name: try_text(device, text_form, rnn.TEXT) for name, device in devices.items()}
+    matmul.start(devices.values())
+    report.say(f"{next(iter(devices.values())).name}, microseconds")
+    try:
+        report.add(rnn.race(primitives, rounds))
+    except RuntimeError as error:  # PyTorch's
+        print(f"race.py: rnn {rnn.NAME} failed: {error}", file=sys.stderr)
+        report.failures += 1
+
+
 def race_on_cpu(program: Path, report: Report) -> None:
     if not program.exists():
         raise UnavailableError(f"{program} is not built, for lack of oneDNN (docs/cpu.md)")
@@ -273,6 +292,10 @@ def main() -> int:
     if of_cudnn := [name for name in groups if name in (*layers.GROUPS, "attention")]:
         parts["the conv and attention groups"] = lambda: race_cudnn(
             bridge, open_devices(libraries, tunings), of_cudnn, options, report
+        )
+    if "rnn" in groups:
+        parts["the rnn group"] = lambda: race_rnn(
+            bridge, open_devices(libraries, tunings), options.rounds, report
         )
     if "memory" in groups:
         parts["the memory group"] = lambda: race_memory(

@@ -50,7 +50,7 @@ def race(
     rounds: int,
     device: str = "cuda",
 ) -> Row:
-    """One set of buffers serves: either side's gates alone are larger than half of L2."""
+    """One set of buffers serves, since a run moves more bytes than L2 holds."""
     module = torch.nn.LSTM(WIDTH, WIDTH).to(device, torch.float16)
     src = torch.randn(STEPS, BATCH, WIDTH, device=device, dtype=torch.float16)
     want = _outputs(module, src)

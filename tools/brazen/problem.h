@@ -48,12 +48,12 @@ typedef struct problem {
     _Alignas(max_align_t) unsigned char desc[MAX_DESC_BYTES];
     int64_t depth; // the number of terms in a contraction's sums; 0 for other primitives
     bool in_place; // the second operand is dst's memory
+    bool narrows;  // the driver handles computed scales and stochastic rounding
     // May rework an input's random data, as a driver's primitive needs. `is_timing` wants it
     // finite.
     void (*shape_data)(const struct problem *p, const operand *o, bool is_timing, void *data);
     const void *lists[MAX_OPERANDS]; // room for a descriptor's arrays
     int32_t group_ends[MAX_GROUPS];
-    bool narrows; // the driver handles computed scales and stochastic rounding
     int step_count, operand_count;
     brz_post_op steps[BRZ_MAX_POST_OPS];
     operand operands[MAX_OPERANDS]; // dst comes first, and second outputs in the chain's order

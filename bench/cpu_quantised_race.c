@@ -2,8 +2,9 @@
 // and weights alone against a loop that only reads as many bytes.
 //
 // The two sides take turns, each on the next of several copies of the packed weights, which
-// together exceed the last cache. Times are minima.
+// together exceed the last cache. Both run on one thread, whose least CPU time counts.
 #include <math.h>
+#include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,7 @@ static void peer_must(dnnl_status_t status) {
 
 static double now(void) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
@@ -108,7 +109,6 @@ static void run_peer(const peer *p, int copy) {
 static void read_all(const uint64_t *words, size_t bytes) {
     static volatile uint64_t sink;
     uint64_t sum = 0;
-#pragma omp parallel for reduction(+ : sum)
     for (size_t i = 0; i < bytes / 8; i += 8) sum += words[i];
     sink += sum;
 }
@@ -167,6 +167,7 @@ static void race(const row *r) {
 }
 
 int main(void) {
+    omp_set_num_threads(1);
     must(brz_device_open("cpu", &device));
     must(brz_stream_create(device, &stream));
     peer_must(dnnl_engine_create(&engine, dnnl_cpu, 0));

@@ -21,7 +21,7 @@ export ONEDNN_ROOT ?= $(DEPS)/onednn
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-full bench lint sanitize configure clean
+.PHONY: all demo test test-full test-kernels bench lint sanitize configure clean
 
 # Everything is installed first, since CMake looks for it only once in a run of make.
 PURPOSES := build $(filter test test-full bench lint sanitize,$(MAKECMDGOALS))
@@ -40,12 +40,14 @@ demo: configure
 test: all
 	scripts/run-tests.sh $(BUILD) --parallel $(JOBS)
 
-test-full: test
+test-full: test test-kernels test-backends
+
+# These need a finished build.
+test-kernels:
 	scripts/test-offline.sh $(BUILD)
 	scripts/test-oclgrind.sh $(BUILD)
 	scripts/test-torch.sh $(BUILD)
 	scripts/test-compute-sanitizer.sh $(BUILD)
-	BUILD=$(BUILD) scripts/test-backends.sh
 
 bench: all
 	python3 bench/race.py --library $(BUILD)/libbrazen.so $(RACE)

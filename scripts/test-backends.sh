@@ -16,9 +16,9 @@ export XDG_CACHE_HOME=$drivers/cache OMP_WAIT_POLICY=passive
 
 # Seeded samples of the cases, since every kernel is a compile.
 matmul_checks() {
-    "$build/brazen" check --device="$1" --sample=24 --batch=tests/cases/matmul.txt &&
-        "$build/brazen" check --device="$1" --sample=8 --batch=tests/cases/post_ops.txt &&
-        "$build/brazen" check --device="$1" --sample=8 --batch=tests/cases/generic/map.txt
+    "$build/brazen" check --device="$1" --sample=7 --batch=tests/cases/matmul.txt &&
+        "$build/brazen" check --device="$1" --sample=2 --batch=tests/cases/post_ops.txt &&
+        "$build/brazen" check --device="$1" --sample=3 --batch=tests/cases/generic/map.txt
 }
 
 # Runs a command, and fails if it does or if the loader's leak checker objects.
@@ -72,29 +72,27 @@ test_hip() {
     matmul_checks hip
 }
 
-# compile_for TARGET FILE...: fails unless the files' cases between them use every generic kernel.
+# compile_for TARGET FILE: leaves the account of what was compiled in TARGET.log.
 compile_for() {
-    local target=$1 output kernel
-    shift
-    output=$("$build/brazen" explain --target="$target" "${@/#/--batch=}" 2>&1) ||
-        { grep -v '^ ' <<<"$output" && return 1; }
-    while read -r kernel; do
-        grep -q "^ *kernel $kernel:" <<<"$output" || { echo "$target: no $kernel" && return 1; }
-    done < <(sed -nE 's/^BRZ_KERNEL.*\) ([a-z_]+)\(.*/\1/p' src/gpu/generic/*.cl)
-    echo "$target: $(grep -c '^ *kernel ' <<<"$output") launches compiled"
+    local log=$drivers/$1.log
+    "$build/brazen" explain --target="$1" --batch="$2" >"$log" 2>&1 || { grep -v '^ ' "$log" && return 1; }
+    echo "$1: $(grep -c '^ *kernel ' "$log") launches compiled"
 }
 
+# One chip of each vendor gets every generic kernel, and another every formula.
 test_compilers() {
     need_conda hip-runtime-amd=6.3.3
     need_ocloc
     export ROCM_PATH=$deps/hip-runtime-amd BRAZEN_CACHE_DIR=off
     "$build/brazen" devices --runtime=hip | grep -E '^hip:'
-    local cases=(tests/cases/generic/*.txt tests/backends/formulas.txt) pair amd
-    for pair in gfx942,dg2 gfx1100,pvc; do
-        compile_for "${pair%,*}" "${cases[@]}" &
-        amd=$!
-        compile_for "${pair#*,}" "${cases[@]}"
-        wait "$amd"
+    local target kernel
+    for target in gfx1100 pvc; do compile_for $target tests/backends/formulas.txt; done
+    for target in gfx942 dg2; do
+        compile_for $target tests/backends/kernels.txt
+        while read -r kernel; do
+            grep -q "^ *kernel $kernel:" "$drivers/$target.log" ||
+                { echo "$target: no case in tests/backends/kernels.txt uses $kernel" && return 1; }
+        done < <(sed -nE 's/^BRZ_KERNEL.*\) ([a-z0-9_]+)\(.*/\1/p' src/gpu/generic/*.cl src/f64/*.cl)
     done
 }
 

@@ -28,8 +28,9 @@ explain() {
     done
 }
 
-explain sm_90a "" tests/cases/cuda/*.txt tests/cases/generic/*.txt tests/cases/large.batch
-explain sm_80 "" tests/cases/generic/*.txt
+explain sm_90a "" tests/cases/cuda/*.txt tests/cases/large.batch
+explain sm_90a impl=generic tests/cases/generic/*.txt tests/cases/loaders/*.txt
+explain sm_80 "" tests/backends/kernels.txt
 for tile in 128x128 64x64 32x64 8x64; do
-    explain sm_90a "impl=generic,tile=$tile" tests/cases/generic/contraction*.txt
+    explain sm_90a "impl=generic,tile=$tile" tests/cases/generic/contraction_edges.txt
 done

@@ -20,8 +20,12 @@ function(brazen_add_cases folder targets)
   endforeach()
 endfunction()
 
-brazen_add_cases(cases "cpu;opencl;cuda")
-brazen_add_cases(cases/wide "cpu;cuda") # too many kernels for PoCL, which compiles one at a time
+# PoCL takes seconds to compile a kernel, and several times longer for a large tile.
+brazen_add_cases(cases "cpu;cuda")
+brazen_add_cases(cases "opencl" --tuning=tile=8x64x32)
+brazen_add_cases(cases/wide "cpu;cuda")
+brazen_add_cases(cases/loaders "opencl" --tuning=tile=32x64x32)
+brazen_add_cases(cases/loaders "cuda" --every-config --tuning=impl=generic)
 brazen_add_cases(cases/cpu "portable;avx2;avx512;avx512_bf16")
 brazen_add_cases(cases/generic "opencl;cuda" --every-config --tuning=impl=generic)
 brazen_add_cases(cases/cuda "cuda" --every-config)

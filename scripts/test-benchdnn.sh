@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks oneDNN's benchdnn files: each smoke file whole, and a seeded sample of each CI file.
-# No case may fail, and outside matmul none may be unimplemented.
+# No case may fail or be unimplemented.
 set -euo pipefail
 usage='usage: test-benchdnn.sh [--whole | --sample=N] [--seed=N] [--device=D] [--drivers=A,B] DIR [BUILD]
   DIR         holds benchdnn/matmul and its siblings
@@ -11,7 +11,7 @@ drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax 
     reduction pool resampling lrn conv deconv ip rnn sdpa)
 # These drivers' CI files have large tensors, so by default fewer of their cases are taken.
 declare -A smaller_samples=([zeropad]=100 [lnorm]=150 [bnorm]=100 [pool]=500 [conv]=400
-    [deconv]=400 [ip]=10 [rnn]=100 [sdpa]=4)
+    [deconv]=400 [ip]=10 [rnn]=100 [matmul]=12 [sdpa]=4)
 device=cpu seed=0 smoke_sample=0 ci_sample=''
 
 refuse() {
@@ -55,7 +55,7 @@ check() {
     if [[ $summary != tests:*\ failed:0 ]]; then
         grep '^[0-9]*:FAILED' <<<"$report" || true
         fail "$file"
-    elif [[ -n $missing && $driver != matmul ]]; then
+    elif [[ -n $missing ]]; then
         echo "$missing"
         fail "$file has unimplemented cases"
     fi
@@ -66,7 +66,7 @@ for driver in "${drivers[@]}"; do
     for path in "$inputs/$driver"/test_*_{smoke,ci}; do
         [[ -f $path ]] || continue
         case $path in
-        *_grouped_ci) ;; # grouped matmul is a primitive of its own
+        *_grouped_ci) check "$driver" "${path##*/}" "${ci_sample:-150}" ;;
         *_smoke) check "$driver" "${path##*/}" "$smoke_sample" ;;
         *) check "$driver" "${path##*/}" "${ci_sample:-${smaller_samples[$driver]:-1500}}" ;;
         esac

@@ -35,6 +35,7 @@ check() {
 check --matmul --dt=f32 --stag=ab --wtag=ab --bia-dt=f32 7x36:36x60
 check --matmul --dt=bf16 --stag=ba --wtag=ba --attr-post-ops=add:bf16:3 7x33:33x61
 check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 36x68:68x68
+check --tuning=tile=8x64x32 --batch=tests/cases/quantised_matmul.txt
 check --batch=tests/cases/generic/map.txt
 check --batch=tests/cases/generic/window.txt
 check --batch=tests/cases/generic/depthwise.txt

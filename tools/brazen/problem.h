@@ -39,13 +39,13 @@ enum { MAX_OPERANDS = 160, MAX_DESC_BYTES = 512, MAX_GROUPS = 1024 };
 
 // It points into itself, so it cannot be copied.
 typedef struct problem {
+    _Alignas(max_align_t) unsigned char desc[MAX_DESC_BYTES];
     const char *driver; // its name
     verdict verdict;
     char reason[BRZ_MESSAGE_BYTES]; // for any verdict but VERDICT_PASSED
     // A rule of benchdnn's that Brazen does without. `check` skips such a case as benchdnn does;
     // `bench` and `explain` take it, since a log may hold it.
     const char *broken_rule;
-    _Alignas(max_align_t) unsigned char desc[MAX_DESC_BYTES];
     int64_t depth; // the number of terms in a contraction's sums; 0 for other primitives
     bool in_place; // the second operand is dst's memory
     bool narrows;  // the driver handles computed scales and stochastic rounding

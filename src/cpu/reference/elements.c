@@ -135,8 +135,9 @@ void ref_store_bits(brz_dtype dtype, void *data, int64_t offset, uint64_t bits) 
 }
 
 double ref_load(brz_dtype dtype, const void *data, int64_t offset) {
-    if (dtype == BRZ_S64) return (double)((const int64_t *)data)[offset];
-    if (dtype == BRZ_F64) return ((const double *)data)[offset];
+    if (ref_bits(dtype) > 32)
+        return dtype == BRZ_F64 ? ((const double *)data)[offset]
+                                : (double)((const int64_t *)data)[offset];
     const uint32_t bits = (uint32_t)ref_load_bits(dtype, data, offset);
     if (dtype == BRZ_F32 || dtype == BRZ_BF16)
         return (word){.bits = dtype == BRZ_F32 ? bits : bits << 16}.value;

@@ -71,5 +71,7 @@ for driver in "${drivers[@]}"; do
         *) check "$driver" "${path##*/}" "${ci_sample:-${smaller_samples[$driver]:-1500}}" ;;
         esac
     done
+    # The sparse cases keep the sample of matmul's CI file small, so its other part runs apart.
+    [[ $driver != matmul ]] || check matmul harness_matmul_regression "${ci_sample:-0}"
 done
 exit "$status"

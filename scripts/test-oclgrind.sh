@@ -50,3 +50,4 @@ check --gnorm --dt=bf16 --tag=axb --dir=FWD_D,BWD_DW --flags=CH g8mb2ic40iw5 g2m
 check --sdpa --dir=FWD_D --dt=bf16 --ktag=abdc --pages=12 --key-lengths=mixed --mask=buffer_1d \
     2x3x1x4:2x1x4x96:2x1x96x4
 check --sdpa --dir=BWD_D --causal=bottom_right --query-lengths=mixed 1x2x4x5:1x1x5x7:1x1x7x6
+check --tuning=tile=8x64x32 --batch=tests/cases/quantised_matmul.txt

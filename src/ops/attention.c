@@ -89,7 +89,7 @@ static brz_status describe(const void *theirs, brz_operation *op) {
 
 int64_t brz_attention_keys(const brz_operation *op) {
     const brz_tensor *table = brz_attention_tensor_in(op, BRZ_PAGE_TABLE);
-    return brz_attention_tensor_in(op, BRZ_KEY)->dims[2] * (table ? table->dims[1] : 1);
+    return brz_attention_dims(op, BRZ_KEY)[2] * (table ? table->dims[1] : 1);
 }
 
 enum { FREE = -1 };
@@ -120,9 +120,8 @@ static brz_status check_dims(const brz_operation *op, brz_slot slot, const char 
 
 static brz_status check_shapes(const brz_operation *op) {
     const bool is_paged = brz_attention_tensor_in(op, BRZ_PAGE_TABLE);
-    const int64_t *q = brz_attention_tensor_in(op, BRZ_QUERY)->dims,
-                  *k = brz_attention_tensor_in(op, BRZ_KEY)->dims,
-                  *v = brz_attention_tensor_in(op, BRZ_VALUE)->dims;
+    const int64_t *q = brz_attention_dims(op, BRZ_QUERY), *k = brz_attention_dims(op, BRZ_KEY),
+                  *v = brz_attention_dims(op, BRZ_VALUE);
     BRZ_TRY(
         check_dims(op, BRZ_QUERY, "[batch, heads, queries, size]", DIMS(FREE, FREE, FREE, FREE)));
     BRZ_TRY(check_dims(op, BRZ_KEY,
@@ -154,7 +153,7 @@ static brz_status check_shapes(const brz_operation *op) {
 static brz_status check_mask(const brz_operation *op) {
     const brz_tensor *mask = brz_attention_tensor_in(op, BRZ_ATTENTION_MASK);
     if (!mask) return BRZ_OK;
-    const int64_t *q = brz_attention_tensor_in(op, BRZ_QUERY)->dims;
+    const int64_t *q = brz_attention_dims(op, BRZ_QUERY);
     const int64_t scores[] = {q[0], q[1], q[2], brz_attention_keys(op)};
     const int missing = 4 - (int)mask->rank;
     bool fits = missing >= 0;

@@ -24,6 +24,11 @@ static inline const brz_tensor *brz_attention_tensor_in(const brz_operation *op,
     return index == BRZ_NO_OPERAND ? NULL : &op->operands[index].tensor;
 }
 
+// Of the query, the key or the value, which are never absent.
+static inline const int64_t *brz_attention_dims(const brz_operation *op, brz_slot slot) {
+    return op->operands[brz_operation_find(op, slot)].tensor.dims;
+}
+
 // How many keys a sequence has room for.
 int64_t brz_attention_keys(const brz_operation *op);
 

@@ -61,8 +61,7 @@ static void lower_views(const brz_operation *op, brz_attention *problem) {
 
 brz_status brz_attention_lower(const brz_operation *op, brz_plan *plan) {
     const brz_attention_settings s = brz_attention_settings_of(op);
-    const int64_t *q = brz_attention_tensor_in(op, BRZ_QUERY)->dims,
-                  *v = brz_attention_tensor_in(op, BRZ_VALUE)->dims;
+    const int64_t *q = brz_attention_dims(op, BRZ_QUERY), *v = brz_attention_dims(op, BRZ_VALUE);
     const int64_t keys = brz_attention_keys(op), unlimited = q[2] + keys;
     const int reach = (int)(s.window ? brz_lesser(s.window - 1, unlimited) : unlimited);
     brz_attention problem = {.batch = (int)q[0],

@@ -53,7 +53,7 @@ static void print_optional_tensors(const brz_operation *op, brz_text *text) {
     print_lengths(op, BRZ_KEY_LENGTHS, " --key-lengths=", text);
     const brz_tensor *table = brz_attention_tensor_in(op, BRZ_PAGE_TABLE);
     if (table) {
-        const int64_t *key = brz_attention_tensor_in(op, BRZ_KEY)->dims;
+        const int64_t *key = brz_attention_dims(op, BRZ_KEY);
         brz_text_printf(text, " --pages=%" PRId64 ":%" PRId64, key[2], key[0]);
         brz_print_tag(text, ":", table);
         brz_print_strides(text, ":", 1, table);
@@ -85,8 +85,8 @@ void brz_attention_print(const brz_operation *op, const brz_operation *declared,
     if (s.soft_cap != 0) print_number(text, " --soft-cap=", s.soft_cap);
     brz_print_post_ops(text, op);
 
-    const int64_t *q = brz_attention_tensor_in(op, BRZ_QUERY)->dims,
-                  *v = brz_attention_tensor_in(op, BRZ_VALUE)->dims, keys = brz_attention_keys(op);
+    const int64_t *q = brz_attention_dims(op, BRZ_QUERY), *v = brz_attention_dims(op, BRZ_VALUE),
+                  keys = brz_attention_keys(op);
     const int64_t key[] = {q[0], v[1], q[3], keys}, value[] = {q[0], v[1], keys, v[3]};
     brz_text_printf(text, " %s:%s:%s", brz_dims_format(q, 4).chars, brz_dims_format(key, 4).chars,
                     brz_dims_format(value, 4).chars);

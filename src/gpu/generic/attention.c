@@ -46,6 +46,11 @@ static int size_of(const job *j) {
 
 static int64_t slices_of(const job *j) { return brz_ceil_div(size_of(j), head_class(size_of(j))); }
 
+// The widest sums need a greater share of a unit's registers.
+static int resident_of(const job *j) {
+    return head_class(size_of(j)) == 256 ? j->tile->resident * 2 / 3 : j->tile->resident;
+}
+
 static int64_t tiles_of(const job *j) {
     return brz_ceil_div(
         j->output == BRZ_ATT_QUERY ? brz_attention_rows(j->problem) : j->problem->keys, j->tile->m);
@@ -61,7 +66,7 @@ static double cycles(const brz_hw *hw, const job *j, int64_t steps, int splits) 
     const int64_t per_unit = brz_ceil_div(groups_of(j) * splits, hw->units);
     const double busy =
         (double)per_unit * j->tile->m * TILE_N / (MULTIPLIERS * j->tile->efficiency);
-    const double waiting = (double)brz_ceil_div(per_unit, j->tile->resident) * COLUMN_LATENCY;
+    const double waiting = (double)brz_ceil_div(per_unit, resident_of(j)) * COLUMN_LATENCY;
     return (double)brz_ceil_div(steps, splits) * (j->problem->size + j->problem->value_size) *
                hypot(busy, waiting) +
            (splits > 1 ? MERGE_CYCLES : 0);
@@ -82,7 +87,7 @@ static void offer(const job *j, int splits, double cost, brz_choices *choices) {
 static void offer_forward(const brz_hw *hw, const job *j, brz_choices *choices) {
     enum { MOST_WAVES = 4 };
     const int64_t steps = brz_ceil_div(brz_attention_band(j->problem, j->tile->m), TILE_N);
-    const int64_t room = (int64_t)MOST_WAVES * hw->units * j->tile->resident / groups_of(j);
+    const int64_t room = (int64_t)MOST_WAVES * hw->units * resident_of(j) / groups_of(j);
     int best = 0;
     for (int splits = 2; splits <= brz_lesser(brz_lesser(steps, room), MOST_SPLITS); splits++)
         if (!best || cycles(hw, j, steps, splits) < cycles(hw, j, steps, best)) best = splits;
@@ -133,7 +138,7 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     recipe->tuned = true;
     brz_define(recipe, "TILE_M", j->tile->m);
     brz_define(recipe, "THREAD_M", j->tile->thread_m);
-    brz_define(recipe, "RESIDENT", j->tile->resident);
+    brz_define(recipe, "RESIDENT", resident_of(j));
     brz_define(recipe, "HEAD", head_class(size_of(j)));
     brz_pass_size(recipe, "tiles", tiles_of(j));
     brz_pass_size(recipe, "slices", slices_of(j));

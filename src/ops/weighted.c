@@ -4,7 +4,6 @@
 #include "ops/print.h"
 #include "plan/contraction.h"
 #include "plan/reduce.h"
-#include "plan/reshape.h"
 #include "plan/window.h"
 
 static const struct {

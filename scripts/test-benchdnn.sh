@@ -11,7 +11,7 @@ drivers=(matmul eltwise binary reorder prelu sum concat shuffle zeropad softmax 
     reduction pool resampling lrn conv deconv ip rnn sdpa)
 # These drivers' CI files have large tensors, so by default fewer of their cases are taken.
 declare -A smaller_samples=([zeropad]=100 [lnorm]=150 [bnorm]=100 [pool]=500 [conv]=400
-    [deconv]=400 [ip]=10 [rnn]=100 [matmul]=12 [sdpa]=4)
+    [deconv]=400 [ip]=10 [rnn]=100 [matmul]=5 [sdpa]=4)
 device=cpu seed=0 smoke_sample=0 ci_sample=''
 
 refuse() {

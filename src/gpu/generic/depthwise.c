@@ -122,8 +122,8 @@ static void offer_slide(const brz_hw *hw, brz_depthwise *d, int channels, int co
     const int run = t->channels_last ? channels : (int)brz_lesser(columns, brz_window_run(t));
     const int resident = (int)brz_lesser(REGISTER_FILE / brz_round_up(registers, 8), 4);
     const double products = (double)(weights * columns) / (double)(d->spreads ? width->stride : 1);
-    const double step =
-        products + (double)(read + PER_ACCESS * (read / piece + done_rows * tile / run) + PER_STEP);
+    const int64_t accesses = read / piece + done_rows * tile / run;
+    const double step = products + (double)(read + PER_ACCESS * accesses + PER_STEP);
     brz_config config = {.variant = SLIDE,
                          .tile_k = channels,
                          .tile_n = columns,

@@ -33,7 +33,7 @@ check() {
 # deep enough to reuse a stage: each operand along k and across it, by vector and by element.
 # There is no sum post-op: threads past an edge read the nearest dst element, and discard it.
 check --matmul --dt=f32 --stag=ab --wtag=ab --bia-dt=f32 7x36:36x60
-check --matmul --dt=bf16 --stag=ba --wtag=ba --attr-post-ops=add:bf16:3 7x33:33x61
+check --tuning=tile=x64x --matmul --dt=bf16 --stag=ba --wtag=ba --attr-post-ops=add:bf16:3 7x33:33x61
 check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 36x68:68x68
 check --tuning=tile=8x64x32 --batch=tests/cases/quantised_matmul.txt
 check --batch=tests/cases/generic/map.txt
@@ -50,4 +50,3 @@ check --gnorm --dt=bf16 --tag=axb --dir=FWD_D,BWD_DW --flags=CH g8mb2ic40iw5 g2m
 check --sdpa --dir=FWD_D --dt=bf16 --ktag=abdc --pages=12 --key-lengths=mixed --mask=buffer_1d \
     2x3x1x4:2x1x4x96:2x1x96x4
 check --sdpa --dir=BWD_D --causal=bottom_right --query-lengths=mixed 1x2x4x5:1x1x5x7:1x1x7x6
-check --tuning=tile=8x64x32 --batch=tests/cases/quantised_matmul.txt

@@ -155,7 +155,7 @@ static measured times(measured a, measured b) {
 
 static void add_gradient_term(const ref_problem *problem, pair p, line *l) {
     const state *s = problem->state;
-    measured slope;
+    measured slope = {0, 0};
     const measured score = score_of(s, p, &slope);
     if (score.value == -INFINITY) return;
     const double log_sum = ref_element(s->log_sum_exp, (int64_t[]){p.sequence, p.head, p.query});
@@ -205,7 +205,7 @@ static double narrowing_error(const state *s, const line *l, int64_t column) {
     const double roundoff = ref_ulp(dtype, 1) / 2, least = ref_ulp(dtype, 0) / 2 * l->unit;
     double sum = 0, squares = 0;
     for (const term *t = l->terms; t < l->terms + l->count; t++) {
-        const double error = (fabs(t->weight.value) * roundoff + least) * fabs(t->vector[column]);
+        const double error = (fabs(t->weight.value) * roundoff + least) * fabsf(t->vector[column]);
         sum += error;
         squares += error * error;
     }

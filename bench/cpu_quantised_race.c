@@ -107,10 +107,9 @@ static void run_peer(const peer *p, int copy) {
 
 // One word of each cache line.
 static void read_all(const uint64_t *words, size_t bytes) {
-    static volatile uint64_t sink;
     uint64_t sum = 0;
     for (size_t i = 0; i < bytes / 8; i += 8) sum += words[i];
-    sink += sum;
+    __asm__ volatile("" : : "r"(sum)); // or the loop would be dropped
 }
 
 static void race(const row *r) {

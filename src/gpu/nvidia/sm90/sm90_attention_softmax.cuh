@@ -1,35 +1,21 @@
-// The online softmax on a tile of products, and the end of a row. A lane holds two rows, which it
-// shares with three neighbours; value i is of row i / 2 % 2 and of column_of(i).
-#define SCORES (TILE_N / 2)
+// The online softmax on a tile of products, and the end of a row.
 #define SUMS (VALUE_SIZE / 2)
 
-BRZ_FN int row_of(int i) { return i / 2 % 2; }
-BRZ_FN int column_of(int i) { return i / 4 * 8 + i % 2; } // from the lane's first
-BRZ_FN int first_column() { return lane_index() % 4 * 2; }
-
 struct row_state {
-    int first, count; // the keys that it sees
-    float max;        // not yet multiplied by the scale or, if there is one, the cap
-    float total;      // of this lane's columns
+    span keys;
+    float max;   // not yet multiplied by the scale or, if there is one, the cap
+    float total; // of this lane's columns
 };
 
 BRZ_FN float score_unit(const brz_args *args) { return HAS_CAP ? args->soft_cap : args->scale; }
 
-BRZ_FN row_state start_row(const brz_args *args, const tile &t, int row) {
-    const int own = row / (int)args->group + t.s.shift, first = own - (int)args->before;
-    const int end = lesser(own + (int)args->after + 1, t.s.keys);
-    return {first, row < t.rows.end ? greater(end - first, 0) : 0, HIDDEN, 0.0f};
-}
-
 BRZ_FN void hide_unseen(const row_state *rows, int first_key, brz_u32 pages, float *scores) {
-    bool is_cut = PAGED && pages != (1u << TILE_N / 8) - 1;
-    BRZ_EACH(2, 1)
-    is_cut |= first_key < rows[i].first || first_key + TILE_N > rows[i].first + rows[i].count;
+    const bool is_cut = (PAGED && pages != (1u << TILE_N / 8) - 1) ||
+                        cuts_step(rows[0].keys, first_key) || cuts_step(rows[1].keys, first_key);
     if (!__any_sync(~0u, is_cut)) return;
     BRZ_EACH(SCORES, 1) {
-        const row_state &row = rows[row_of(i)];
-        const brz_u32 from_first = first_key + first_column() - row.first + column_of(i);
-        const bool is_seen = from_first < (brz_u32)row.count && (!PAGED || pages >> i / 4 & 1);
+        const bool is_seen =
+            meets(rows[row_of(i)].keys, first_key, i) && (!PAGED || pages >> i / 4 & 1);
         scores[i] = is_seen ? scores[i] : HIDDEN;
     }
 }

@@ -26,7 +26,7 @@ static bool is_trivial(const brz_window_axis *a) {
     return a->kernel == 1 && a->input == a->output && (a->stride == 1 || a->input == 1) && !a->pad;
 }
 
-// Makes the width the height, which is the axis that threads walk along.
+// Exchanges the width with a trivial height, which is the axis that threads walk along.
 static void stand_up(brz_convolution *p) {
     static const int image[] = {BRZ_BATCH, BRZ_CHANNEL, BRZ_DEPTH, BRZ_WIDTH, BRZ_HEIGHT};
     static const int filter[] = {
@@ -38,8 +38,9 @@ static void stand_up(brz_convolution *p) {
     brz_axes_select(&(brz_axes){&(brz_space){0}, 2, {&p->input, &p->output}}, BRZ_WINDOW_RANK,
                     image);
     brz_axes_select(&(brz_axes){&(brz_space){0}, 1, {&p->filter}}, BRZ_FILTER_RANK, filter);
+    const int64_t height = p->axes[1].input;
     p->axes[1] = p->axes[2];
-    p->axes[2] = (brz_window_axis){1, 1, 1, 1, 1, 0};
+    p->axes[2] = (brz_window_axis){height, height, 1, 1, 1, 0};
 }
 
 static void fill_in(const brz_convolution *problem, brz_depthwise *d) {

@@ -79,6 +79,9 @@ static void orient(const brz_contraction *from, brz_contraction *to) {
     if (brz_size_n(from) <= BRZ_FEW_COLUMNS && brz_size_m(from) > brz_size_n(from) &&
         !brz_is_present(&from->ends))
         brz_contraction_transpose(to);
+    // A stride that is never used must not sway the choice, or equal layouts would sum differently.
+    if (brz_size_n(to) == 1) to->b.strides[brz_axis_n(to)] = 0;
+    if (to->k <= 1 && !to->a.block_count) to->a.strides[BRZ_AXIS_K] = 1;
 }
 
 static const char *form_name(brz_product_form form) {

@@ -9,22 +9,6 @@ typedef struct job {
     brz_gpu_sweep sweep;
 } job;
 
-enum { EVICTING = 0 }; // the variant that is one wave, and lets the cache drop what it has read
-
-// The stage before leaves the start of the inputs in the cache. If they are large, what this one
-// has finished with would push that out.
-static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *affine,
-                   brz_choices *choices) {
-    const brz_affine *problem = affine;
-    brz_gpu_sweep_choose(hw, tuning, problem, choices);
-    const int64_t bytes = brz_space_count(&problem->chain.space) *
-                          brz_dtype_bytes(problem->src.dtype) * (problem->gradient.dtype ? 2 : 1);
-    if (hw->dialect == BRZ_DIALECT_CUDA)
-        brz_offer(choices, &(brz_config){.label = "evicting",
-                                         .cost = 2 * bytes > hw->cache_bytes[1] ? -1 : 1,
-                                         .variant = EVICTING});
-}
-
 static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     static const char *const names[] = {"centre", "slope", "intercept", "gain"};
     const brz_affine *problem = ((const job *)context)->problem;
@@ -49,10 +33,9 @@ static brz_status emit(brz_plan *plan, const void *affine, const brz_config *con
               .swept = problem->swept,
               .tensors = 1 + !!problem->gradient.dtype + !!problem->mask.dtype,
               .resident = is_light ? 3 : 2,
-              .waves = config->variant == EVICTING ? 1 : config->variant,
-              .evicting = config->variant == EVICTING}};
+              .waves = config->variant}};
     brz_gpu_sweep_fit(&j.sweep, &plan->device->hw, &problem->chain.views[0]);
     return brz_generic_launch(plan, j.sweep.tiles * j.sweep.splits, j.sweep.threads, describe, &j);
 }
 
-const brz_impl brz_generic_affine = {"generic", choose, emit};
+const brz_impl brz_generic_affine = {"generic", brz_gpu_sweep_choose, emit};

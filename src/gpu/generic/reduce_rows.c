@@ -9,7 +9,7 @@ extern const brz_source brz_source_reduce_rows_cl;
 
 enum {
     VALUES = 32,      // that each thread stages
-    LONGEST = 256,    // beyond this, too few of a work-group's threads have a row
+    LONGEST = 128,    // beyond this, too few of a work-group's threads have a row
     LONGEST_FIXED = 7 // shorter rows are compiled in
 };
 

@@ -4,7 +4,7 @@
 
 #include "jit/access.h"
 
-extern const brz_source brz_source_sweep_cl, brz_source_sweep_evict_cuh;
+extern const brz_source brz_source_sweep_cl;
 
 enum {
     MAX_THREADS = 256,
@@ -91,7 +91,6 @@ void brz_gpu_start_early(const brz_plan *plan, brz_recipe *recipe) {
 void brz_gpu_sweep_emit(const brz_plan *plan, brz_recipe *recipe, const brz_gpu_sweep *s) {
     recipe->files[0] = &brz_source_sweep_cl;
     brz_gpu_start_early(plan, recipe);
-    if (s->evicting) brz_text_put(&recipe->functions, brz_source_sweep_evict_cuh.text);
     brz_emit_space(recipe, s->space);
     brz_define(recipe, "SWEPT", s->swept);
     brz_define(recipe, "MIRRORED", s->mirrored);
@@ -116,13 +115,10 @@ void brz_gpu_sweep_input(brz_recipe *recipe, const brz_gpu_sweep *s, const char 
         brz_emit_load(recipe, name, s->space, view, s->width);
         return;
     }
-    // Coefficients, which are constant along the sweep, are read by many threads.
-    const bool evicts = s->evicting && s->width * brz_dtype_bytes(view->dtype) == VECTOR_BYTES &&
-                        view->strides[s->space->rank - 1] && view->strides[s->space->rank - 2];
     brz_text_join(&recipe->functions, "BRZ_FN void brz_load_", name,
-                  "(const brz_args *args, brz_coord at, float *x) {\n    ",
-                  evicts ? "brz_read_for_last_time(" : "brz_read_vector(", BRZ_DIGITS(view->dtype),
-                  ", args->", name, ", brz_offset_", name, "(args, at), WIDTH, x);\n}\n", NULL);
+                  "(const brz_args *args, brz_coord at, float *x) {\n    brz_read_vector(",
+                  BRZ_DIGITS(view->dtype), ", args->", name, ", brz_offset_", name,
+                  "(args, at), WIDTH, x);\n}\n", NULL);
 }
 
 void brz_gpu_sweep_chain(brz_plan *plan, brz_recipe *recipe, const brz_chain *chain, int width,

@@ -15,7 +15,6 @@ typedef struct brz_gpu_sweep {
     int resident;   // work-groups that each unit should hold
     int waves;      // how many times over splitting should fill the device
     bool clustered; // a slot's splits are neighbouring work-groups
-    bool evicting;  // on CUDA: the cache may drop the inputs as soon as they are read
     bool mirrored;  // from the last point to the first
 
     // Set by brz_gpu_sweep_fit.

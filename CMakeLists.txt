@@ -21,6 +21,8 @@ if(BRAZEN_WERROR)
 endif()
 if(BRAZEN_SANITIZE)
   add_compile_options(-fsanitize=${BRAZEN_SANITIZE} -fno-sanitize-recover=all -g)
+  # The checks keep `omp simd` loops scalar, which clang would report.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   add_link_options(-fsanitize=${BRAZEN_SANITIZE})
 endif()
 

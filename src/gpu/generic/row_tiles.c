@@ -1,6 +1,7 @@
 #include "gpu/generic/row_tiles.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "jit/injector.h"
 
@@ -168,4 +169,10 @@ void brz_row_choose(const brz_hw *hw, const brz_tuning *tuning, const void *row,
         offer_cluster(&s, lanes, 2 * most);
     const int threads = (int)brz_lesser(USUAL_GROUP, s.most_threads);
     offer(&s, BRZ_ROW_SPLIT, most_lanes(&s, threads), threads, (int)brz_lesser(most, 16));
+
+    // The last resort has nothing to give way to, but itself with more registers.
+    brz_config roomy = choices->configs[choices->count - 1];
+    roomy.stages /= 2;
+    stpcpy(roomy.label + strlen(roomy.label), " roomy");
+    if (hw->dialect == BRZ_DIALECT_CUDA && roomy.stages) brz_offer(choices, &roomy);
 }

@@ -86,10 +86,13 @@ static void complete(brz_hw *hw) {
 static const brz_target targets[] = {
     {"tgllp", {.name = "Intel Iris Xe Graphics", RECORDED(12, 0, 0, 96, 64, 3, 8)}},
     {"dg2", {.name = "Intel Arc A770", RECORDED(12, 55, 8, 512, 64, 16, 16)}},
-    {"mtl", {.name = "Intel Arc Graphics", RECORDED(12, 71, 4, 128, 64, 4, 16)}},
-    {"pvc", {.name = "Intel Data Center GPU Max 1100", RECORDED(12, 60, 7, 448, 128, 108, 48)}},
-    {"bmg", {.name = "Intel Arc B580", RECORDED(20, 1, 0, 160, 128, 18, 12)}},
-    {"lnl", {.name = "Intel Arc 140V", RECORDED(20, 4, 4, 64, 128, 8, 16)}},
+    {"mtl", {.name = "Intel Arc Graphics", RECORDED(12, 71, 4, 128, 64, 4, 16), .has_f64 = true}},
+    {"pvc",
+     {.name = "Intel Data Center GPU Max 1100",
+      RECORDED(12, 60, 7, 448, 128, 108, 48),
+      .has_f64 = true}},
+    {"bmg", {.name = "Intel Arc B580", RECORDED(20, 1, 0, 160, 128, 18, 12), .has_f64 = true}},
+    {"lnl", {.name = "Intel Arc 140V", RECORDED(20, 4, 4, 64, 128, 8, 16), .has_f64 = true}},
 };
 
 const brz_vendor brz_intel_vendor = {BRZ_HW_INTEL, complete, targets, BRZ_COUNT(targets)};

@@ -34,7 +34,7 @@ check() {
 # There is no sum post-op: threads past an edge read the nearest dst element, and discard it.
 check --matmul --dt=f32 --stag=ab --wtag=ab --bia-dt=f32 7x36:36x60
 check --tuning=tile=x64x --matmul --dt=bf16 --stag=ba --wtag=ba --attr-post-ops=add:bf16:3 7x33:33x61
-check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 36x68:68x68
+check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 12x68:68x36
 check --tuning=tile=8x64x32 --batch=tests/cases/quantised_matmul.txt
 check --batch=tests/cases/generic/map.txt
 check --batch=tests/cases/generic/window.txt

@@ -17,5 +17,5 @@ foreach(script ${scripts})
   string(REPLACE "test_" "command." name ${stem})
   brazen_add_test(${name} sh ${CMAKE_CURRENT_SOURCE_DIR}/command/run.sh ${script})
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
-    BRAZEN_BUILD=${PROJECT_BINARY_DIR} OMP_WAIT_POLICY=passive)
+    BRAZEN_BUILD=${PROJECT_BINARY_DIR} BRAZEN_SANITIZE=${BRAZEN_SANITIZE} OMP_WAIT_POLICY=passive)
 endforeach()

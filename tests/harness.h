@@ -23,6 +23,9 @@ void test_each_device(test_device_fn test);
 // Likewise, for one runtime: "cpu", "opencl" or "cuda".
 void test_each_device_of(const char *runtime, test_device_fn test);
 
+// A brz_parallel_for_fn that stands in for any number of threads, and runs the last task first.
+void test_run_backwards(int count, brz_task_fn task, void *task_context, void *context);
+
 // Names what is being tested in later failures; NULL clears it. The text must stay alive.
 void test_context(const char *context);
 

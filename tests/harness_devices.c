@@ -48,3 +48,8 @@ void test_each_device(test_device_fn test) {
     test_each_device_of("opencl", test);
     test_each_device_of("cuda", test);
 }
+
+void test_run_backwards(int count, brz_task_fn task, void *task_context, void *context) {
+    (void)context;
+    while (count--) task(count, task_context);
+}

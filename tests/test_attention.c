@@ -83,8 +83,9 @@ static void test_threads_change_no_bit(void) {
     training_step *steps = calloc(2, sizeof *steps);
     for (int i = 0; i < 2; i++) {
         brz_device *device;
-        if (!EXPECT_OK(brz_device_create(BRZ_DEVICE(.name = "cpu", .threads = i ? 5 : 1), &device)))
-            break;
+        const brz_device_desc *desc =
+            BRZ_DEVICE(.name = "cpu", .threads = i ? 5 : 1, .parallel_for = test_run_backwards);
+        if (!EXPECT_OK(brz_device_create(desc, &device))) break;
         train(device, x, &steps[i]);
         brz_device_close(device);
     }

@@ -52,11 +52,6 @@ static void run_once(const brz_device_desc *setup, const void *desc, brz_args ar
     brz_device_close(device);
 }
 
-static void backwards(int count, brz_task_fn task, void *task_context, void *context) {
-    (void)context;
-    while (count--) task(count, task_context);
-}
-
 // The last of the tensors is the result.
 static void expect_same_bits(const char *what, const void *desc, uint32_t count,
                              const brz_tensor *const tensors[], const brz_slot slots[]) {
@@ -76,7 +71,7 @@ static void expect_same_bits(const char *what, const void *desc, uint32_t count,
         memset(dst->data, 0xff - i, dst->bytes);
         args[count - 1] = (brz_arg){slots[count - 1], dst->data};
         run_once(BRZ_DEVICE(.name = "cpu", .threads = threads,
-                            .parallel_for = threads > 3 ? backwards : NULL),
+                            .parallel_for = threads > 3 ? test_run_backwards : NULL),
                  desc, (brz_args){args, count, sizeof *args});
         if (i)
             EXPECT(memcmp(alone->data, shared->data, alone->bytes) == 0,

@@ -1,12 +1,15 @@
 """What check, bench and explain print, and how they exit."""
 
 import json
+import os
 import unittest
 from pathlib import Path
 
 from support import brazen, run, summary
 
 CASES = Path(__file__).parents[1] / "cases"
+# Of each file; 0 is all. Sanitizers already see every case in its own test, and slowly.
+REPLAYED = 5 if os.environ.get("BRAZEN_SANITIZE") else 0
 
 UNIMPLEMENTED = [
     "--matmul --dt=s32 4x4:4x4",
@@ -67,7 +70,8 @@ class Check(unittest.TestCase):
     def test_the_log_replays_to_itself(self):
         for path in [*CASES.glob("*.txt"), *CASES.glob("wide/*.txt")]:
             with self.subTest(path.name):
-                log = brazen(["check", f"--batch={path}"], BRAZEN_VERBOSE="1").stderr
+                arguments = ["check", f"--sample={REPLAYED}", f"--batch={path}"]
+                log = brazen(arguments, BRAZEN_VERBOSE="1").stderr
                 lines = "\n".join(dict.fromkeys(log.splitlines()))
                 replay = brazen("check --batch=-", stdin=lines, BRAZEN_VERBOSE="1")
                 self.assertEqual(replay.returncode, 0, replay.stdout + replay.stderr)

@@ -74,9 +74,9 @@ BRZ_FN void stream(const brz_args *args, const tile &t, streamed_maps maps, ring
                 statistics[i] = read_statistics(args, {t.s.index, head, query, query});
             }
         barrier_wait(slot_empty(slot->at), slot->lap ^ 1);
-        if (OWNS_KEYS)
-            BRZ_EACH(TILE_N / 32, 1)
-            slot_statistics(slot->at)[32 * i + lane_index()] = statistics[i];
+        BRZ_EACH(TILE_N / 32, 1) {
+            if (OWNS_KEYS) slot_statistics(slot->at)[32 * i + lane_index()] = statistics[i];
+        }
         __syncwarp();
         if (is_elected()) {
             const brz_u32 to = shared_at(slot_offset(slot->at)), full = slot_full(slot->at);

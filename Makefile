@@ -7,6 +7,7 @@
 #   make bench       the race against cuBLAS and oneDNN (RACE='--help'), and the overheads
 #   make lint        formatting, clang-tidy, ShellCheck, Ruff and mypy
 #   make sanitize    the tests under ASan and UBSan, built by clang in build-sanitize/
+#                    (EXCEPT=PATTERN leaves some out)
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
@@ -62,7 +63,7 @@ sanitize:
 	cmake -S . -B $(BUILD)-sanitize -DCMAKE_C_COMPILER=clang -DBRAZEN_SANITIZE=address,undefined \
 	    $(CMAKE_FLAGS)
 	cmake --build $(BUILD)-sanitize --parallel $(JOBS)
-	scripts/run-tests.sh $(BUILD)-sanitize --parallel $(JOBS)
+	scripts/run-tests.sh $(BUILD)-sanitize --parallel $(JOBS) $(if $(EXCEPT),-E '$(EXCEPT)')
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "gpu/nvidia/sm90/slices.h"
-#include "gpu/nvidia/sm90/tiles.h"
 
 #define TILE_ELEMENTS_PER_CYCLE 32.0    // that the tensor cores advance by one step of K
 #define LOADED_BYTES_PER_CYCLE 130.0    // what more or fewer bytes from L2 change in a step
@@ -52,8 +51,8 @@ static int usable_units(const brz_hw *hw, int cluster) {
     return (int)brz_greater(units / cluster, 1) * cluster;
 }
 
-static double estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_fit *fit,
-                       const brz_config *config) {
+double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_fit *fit,
+                         const brz_config *config, double own_step_cycles) {
     const brz_contraction *problem = work->product;
     const int64_t parts = config->splits * brz_greater(config->slices, 1);
     const brz_sm90_tile *tile = &brz_sm90_tiles[config->variant];
@@ -65,8 +64,9 @@ static double estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_sm
     const double load = (double)brz_lesser(blocks, units) / hw->units;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k);
 
-    const double main_loop =
-        (double)brz_ceil_div(steps, parts) * step_cycles(problem, tile, sharers, load);
+    const double step =
+        own_step_cycles > 0 ? own_step_cycles : step_cycles(problem, tile, sharers, load);
+    const double main_loop = (double)brz_ceil_div(steps, parts) * step;
     const double epilogue = epilogue_cycles(tile, fit), whole = main_loop + epilogue;
     const bool takes_turns = tile->consumers > 1 && !tile->cooperative;
     const double compute = whole + (waves - 1) * (takes_turns ? fmax(main_loop, whole / 2) : whole);
@@ -149,7 +149,7 @@ static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm
         if (config.splits > 1 && (tile->consumers > 1 || tiles * config.splits > hw->units ||
                                   brz_ceil_div(problem->k, config.tile_k) < config.splits))
             break;
-        config.cost = estimate(hw, work, fit, &config);
+        config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
         stpcpy(stpcpy(config.label, tile->label), ways[w].label);
         brz_offer(choices, &config);
     }
@@ -178,7 +178,7 @@ static void offer_slices(const brz_hw *hw, const brz_sm90_work *work, const brz_
     for (int waves = 1; waves <= MOST_WAVES; waves++) {
         const int64_t wanted = brz_greater(waves * hw->units / tiles, 1);
         config.slices = (int)brz_ceil_div(steps, brz_ceil_div(steps, wanted));
-        config.cost = estimate(hw, work, fit, &config);
+        config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
         if (config.cost < best.cost) best = config;
     }
     snprintf(best.label, sizeof best.label, "%s %s, %d slices", tile->label,

@@ -1,7 +1,7 @@
 // Which configurations Hopper offers for a product, and what each would cost.
 #pragma once
 
-#include "plan/contraction.h"
+#include "gpu/nvidia/sm90/tiles.h"
 
 typedef struct brz_sm90_work {
     const brz_contraction *product;
@@ -10,6 +10,10 @@ typedef struct brz_sm90_work {
 
 // Declines, and returns false, unless the device and the tensor cores can take the product.
 bool brz_sm90_accepts(const brz_hw *hw, const brz_contraction *problem, brz_choices *choices);
+
+// In cycles. A kernel with a main loop of its own gives the cycles of a step, and others 0.
+double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_fit *fit,
+                         const brz_config *config, double own_step_cycles);
 
 // Offers each tile alone, in pairs and with K split within a cluster.
 void brz_sm90_offer_whole(const brz_hw *hw, const brz_tuning *tuning, const brz_sm90_work *work,

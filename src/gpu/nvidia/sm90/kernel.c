@@ -1,6 +1,5 @@
 #include "gpu/nvidia/sm90/kernel.h"
 
-#include "gpu/nvidia/sm90/tiles.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
@@ -14,7 +13,8 @@ static bool differs_by_batch(const brz_contraction *problem, const brz_view *vie
     return true;
 }
 
-// Deals the tiles out, and gives the ring the shared memory that is left.
+// Deals the tiles out. Unless the configuration says, the ring takes the shared memory that is
+// left.
 static void schedule(const brz_hw *hw, const brz_contraction *problem, const brz_config *config,
                      int ring_at, int stage_bytes, brz_recipe *recipe) {
     enum { BAND_ROWS = 1024 };
@@ -24,8 +24,8 @@ static void schedule(const brz_hw *hw, const brz_contraction *problem, const brz
     const int64_t tiles = brz_size_batch(problem) * down * across;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k * brz_greater(config->slices, 1));
     const int64_t clusters = brz_lesser(tiles, hw->units / config->cluster);
-    const int stages =
-        (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes, BRZ_SM90_MAX_STAGES);
+    const int stages = (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes,
+                                       config->stages ? config->stages : BRZ_SM90_MAX_STAGES);
 
     brz_pass_size(recipe, "tiles", tiles);
     brz_pass_size(recipe, "tiles_down", down);
@@ -86,9 +86,6 @@ static int emit_inputs(brz_recipe *recipe, const brz_contraction *problem, const
     const brz_space *space = &problem->chain.space;
     const bool a_transposed = !inputs->a_images && inputs->a.transposed;
     const bool b_transposed = inputs->b_images || inputs->b.transposed;
-    brz_define(recipe, "A_TYPE", brz_sm90_operand_type(problem, &problem->a));
-    brz_define(recipe, "B_TYPE", brz_sm90_operand_type(problem, &problem->b));
-    brz_define(recipe, "STORES_INTEGERS", brz_stores_integers(problem));
     brz_define(recipe, "A_TRANSPOSED", a_transposed);
     brz_define(recipe, "B_TRANSPOSED", b_transposed);
     brz_define(recipe, "A_IS_PATCHES", inputs->a_images != NULL);
@@ -137,12 +134,22 @@ static void emit_output(brz_plan *plan, const brz_contraction *problem, const br
     brz_injector_emit(plan, recipe, &bits, &fit->injection);
 }
 
-brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
-                           const brz_sm90_inputs *inputs) {
+void brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
+                         const brz_config *config, int stage_bytes) {
     brz_sm90_fit fit;
     const brz_device *device = plan->device;
     brz_sm90_fit_tile(&device->hw, &device->tuning, problem, &brz_sm90_tiles[config->variant],
                       &fit);
+    brz_define(recipe, "A_TYPE", brz_sm90_operand_type(problem, &problem->a));
+    brz_define(recipe, "B_TYPE", brz_sm90_operand_type(problem, &problem->b));
+    brz_define(recipe, "STORES_INTEGERS", brz_stores_integers(problem));
+    define_tile(recipe, config, &fit);
+    schedule(&device->hw, problem, config, fit.ring_at, stage_bytes, recipe);
+    emit_output(plan, problem, &fit, recipe);
+}
+
+brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
+                           const brz_sm90_inputs *inputs) {
     const brz_source *loader = inputs->a_images || inputs->b_images ? &brz_source_sm90_patches_cuh
                                                                     : &brz_source_sm90_matrices_cuh;
     brz_recipe recipe = {.entry = "sm90_contraction",
@@ -152,9 +159,7 @@ brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const
                                    &brz_source_sm90_epilogue_cuh, &brz_source_sm90_contraction_cu},
                          .tuned = true};
     brz_emit_space(&recipe, &problem->chain.space);
-    define_tile(&recipe, config, &fit);
     const int a_rows = emit_inputs(&recipe, problem, config, inputs);
-    schedule(&device->hw, problem, config, fit.ring_at, (a_rows + config->tile_n) * 128, &recipe);
-    emit_output(plan, problem, &fit, &recipe);
+    brz_sm90_emit_frame(plan, &recipe, problem, config, (a_rows + config->tile_n) * 128);
     return brz_plan_launch(plan, &recipe);
 }

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "gpu/nvidia/sm90/images.h"
-#include "gpu/nvidia/sm90/operands.h"
+#include "gpu/nvidia/sm90/tiles.h"
 
 // An operand is either matrices or, where that is not NULL, patches of images.
 typedef struct brz_sm90_inputs {
     brz_sm90_matrices a, b;
     const brz_sm90_images *a_images, *b_images;
 } brz_sm90_inputs;
+
+// After brz_emit_space: all that sm90_pipeline.cuh and sm90_epilogue.cuh need, and the launch.
+void brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
+                         const brz_config *config, int stage_bytes);
 
 brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
                            const brz_sm90_inputs *inputs);

@@ -109,6 +109,13 @@ BRZ_FN void box_load_pair(brz_u32 to, box from, brz_u32 barrier) {
                  "r"(to), "r"(barrier), "h"((unsigned short)3)
                  : "memory");
 }
+// Contiguous bytes, which need no map. Both addresses and the count are multiples of 16.
+BRZ_FN void bulk_load(brz_u32 to, const void *from, int bytes, brz_u32 barrier) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1], %2, [%3];" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(barrier)
+                 : "memory");
+}
 BRZ_FN void box_store(box to, brz_u32 from) {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group " BOX ", [%4];"
                  "cp.async.bulk.commit_group;" ::BOX_OPERANDS(to),

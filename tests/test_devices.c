@@ -53,6 +53,22 @@ static void test_default(void) {
     brz_device_close(gpu);
 }
 
+static void test_numbered(brz_device *named) {
+    const bool is_cpu = strcmp(brz_device_id(named), "cpu") == 0;
+    size_t count;
+    brz_device *gpu;
+    setenv("BRAZEN_DEVICE", brz_device_id(named), 1);
+    EXPECT_OK(brz_gpu_count(&count));
+    EXPECT(count == !is_cpu, "there are %zu GPUs", count);
+    EXPECT_ERROR(brz_gpu_open(count, NULL, &gpu), BRZ_UNAVAILABLE, "the number of GPUs is");
+    if (!is_cpu && EXPECT_OK(brz_gpu_open(0, NULL, &gpu)))
+        EXPECT(strcmp(brz_device_id(gpu), brz_device_id(named)) == 0, "got %s", brz_device_id(gpu));
+    brz_device_close(gpu);
+    setenv("BRAZEN_DEVICE", "tpu", 1);
+    EXPECT_ERROR(brz_gpu_count(&count), BRZ_INVALID, "BRAZEN_DEVICE: unknown runtime");
+    unsetenv("BRAZEN_DEVICE");
+}
+
 static void test_isa_cap(void) {
     brz_device *device;
     setenv("BRAZEN_CPU_ISA", "portable", 1);
@@ -167,6 +183,7 @@ static void test_threads(void) {
 int main(void) {
     test_names();
     test_default();
+    test_each_device(test_numbered);
     test_isa_cap();
     test_versions();
     test_threads();

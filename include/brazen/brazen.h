@@ -81,6 +81,12 @@ typedef struct brz_device_desc {
 BRZ_API brz_status brz_device_open(const char *name, brz_device **device);
 BRZ_API brz_status brz_device_create(const brz_device_desc *desc, brz_device **device);
 
+// The GPUs of all runtimes, each once, from the best. Where BRAZEN_DEVICE names a runtime, or one
+// of its devices, the list is those devices instead; where it is "cpu", the list is empty.
+BRZ_API brz_status brz_gpu_count(size_t *count);
+// `desc` may be NULL, and its name is ignored.
+BRZ_API brz_status brz_gpu_open(size_t index, const brz_device_desc *desc, brz_device **device);
+
 // The device lives on until its streams, events and primitives are destroyed too.
 BRZ_API void brz_device_close(brz_device *device);
 

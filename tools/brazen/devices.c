@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "runtime/gpus.h"
 #include "support.h"
 
 typedef struct options {
@@ -40,14 +41,9 @@ static brz_status parse_option(const char *argument, options *chosen) {
     return BRZ_OK;
 }
 
-// Runtimes do not all derive the UUID alike, and not all give the PCI address.
 static bool is_same_gpu(const found_device *a, const found_device *b) {
-    static const brz_identity unknown;
-    const brz_identity *x = &a->identity, *y = &b->identity;
-    if (a->runtime == b->runtime || !a->hw.is_gpu || !b->hw.is_gpu) return false;
-    return (memcmp(x->uuid, unknown.uuid, sizeof x->uuid) != 0 &&
-            memcmp(x->uuid, y->uuid, sizeof x->uuid) == 0) ||
-           (*x->pci && strcmp(x->pci, y->pci) == 0);
+    return a->runtime != b->runtime && a->hw.is_gpu && b->hw.is_gpu &&
+           brz_identity_matches(&a->identity, &b->identity);
 }
 
 static void add_device(survey *found, const brz_runtime *runtime, int index, const char *type,

@@ -40,10 +40,11 @@ bool brz_sm90_window_fits(const brz_patches *patches) {
     return true;
 }
 
-static bool is_mappable(const brz_sm90_images *images) {
+bool brz_sm90_reads_in_place(const brz_sm90_images *images, brz_dtype dtype) {
     const brz_patches *p = &images->patches;
     const int bytes = brz_dtype_bytes(images->view.dtype);
-    bool suits = images->view.alignment == 16 && (p->channel_stride == 1 || p->channels == 1) &&
+    bool suits = images->view.dtype == dtype && images->view.alignment == 16 &&
+                 (p->channel_stride == 1 || p->channels == 1) &&
                  brz_sm90_is_map_stride(p->images, p->image_stride, bytes) &&
                  brz_sm90_is_map_stride(images->groups, images->view.strides[0], bytes);
     for (int s = 0; s < BRZ_MAX_SPATIAL; s++)
@@ -90,7 +91,7 @@ brz_status brz_sm90_plan_images(brz_plan *plan, brz_dtype dtype, bool isolates_g
     // Zero weights would not silence another group's infinities.
     const bool groups_outside =
         is_grouped && isolates_groups && images->patches.channels * brz_dtype_bytes(dtype) % 128;
-    if (images->view.dtype != dtype || groups_outside || !is_mappable(images))
+    if (groups_outside || !brz_sm90_reads_in_place(images, dtype))
         BRZ_TRY(repack(plan, dtype, groups_outside, images));
     images->group_images = groups_outside ? images->patches.images : 0;
     images->group_channels = is_grouped && !groups_outside ? images->view.strides[0] : 0;

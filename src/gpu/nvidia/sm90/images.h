@@ -15,6 +15,8 @@ typedef struct brz_sm90_images {
 // Whether the strides, the padding and the window's extent fit the map's narrow fields.
 bool brz_sm90_window_fits(const brz_patches *patches);
 
+bool brz_sm90_reads_in_place(const brz_sm90_images *images, brz_dtype dtype);
+
 // Images that the copy engine cannot read as `dtype` are first copied to where it can. Set `view`,
 // `patches` and `groups`. If `isolates_groups`, a chunk of channels reads no other group's; else a
 // run of pixels reads none.

@@ -2,7 +2,7 @@
 //
 // The copy engine brings one tap's channels in chunks of 128 bytes, so the product is padded to
 // whole chunks for each tap.
-#include "gpu/nvidia/sm90/cost.h"
+#include "gpu/nvidia/sm90/halo.h"
 #include "gpu/nvidia/sm90/kernel.h"
 #include "gpu/nvidia/sm90/slices.h"
 #include "gpu/nvidia/sm90/stem.h"
@@ -59,6 +59,18 @@ static bool has_blocked_taps(const brz_implicit *given) {
     return false;
 }
 
+static brz_sm90_halo as_halo(const job *j) {
+    return (brz_sm90_halo){&j->product, &j->images, j->dtype, j->stem_channels > 0};
+}
+
+static void offer_forward(const brz_hw *hw, const brz_tuning *tuning, const job *j,
+                          brz_choices *choices) {
+    const brz_sm90_work work = {&j->product, brz_patches_taps(&j->images.patches), 1};
+    const brz_sm90_halo halo = as_halo(j);
+    brz_sm90_offer_whole(hw, tuning, &work, choices);
+    brz_sm90_offer_halo(hw, tuning, &halo, choices);
+}
+
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *implicit,
                    brz_choices *choices) {
     const brz_implicit *given = implicit;
@@ -74,7 +86,7 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *impli
              j.images.groups * given->patches.images > INT32_MAX / 2)
         brz_decline(choices, "the stride, padding or filter is too large for the copy engine");
     else if (!given->sums_pixels)
-        brz_sm90_offer_whole(hw, tuning, &(brz_sm90_work){&j.product, taps, 1}, choices);
+        offer_forward(hw, tuning, &j, choices);
     else if (brz_dtype_bytes(j.dtype) != 2)
         brz_decline(choices, "tensor cores transpose only 16-bit types");
     else
@@ -162,7 +174,9 @@ static brz_status emit(brz_plan *plan, const void *implicit, const brz_config *c
     if (!j.given->sums_pixels) {
         brz_sm90_inputs inputs = {.a_images = &j.images};
         BRZ_TRY(plan_filter(plan, &j, &inputs.b));
-        return brz_sm90_launch(plan, &j.product, config, &inputs);
+        const brz_sm90_halo halo = as_halo(&j);
+        return config->stages ? brz_sm90_launch_halo(plan, &halo, config, &inputs.b)
+                              : brz_sm90_launch(plan, &j.product, config, &inputs);
     }
     brz_contraction sliced;
     brz_view partials = brz_sm90_slice(plan, &j.product, config->slices, &sliced);

@@ -1,11 +1,14 @@
 // Copies an image of few channels into rows that have their padding, with CHANNELS to each pixel. A
-// thread writes 16 bytes, and threads share nothing.
+// thread writes 16 bytes, and threads share nothing. They go from the end to the start, which
+// leaves in L2 what is read first.
 #define RUN (16 / brz_bytes(DST_TYPE))
 
 BRZ_KERNEL(THREADS) sm90_stem(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
-    const brz_index run = (args->first_group + brz_group()) * THREADS + brz_thread();
-    if (run >= args->runs) return;
+    const brz_index index = (args->first_group + brz_group()) * THREADS + brz_thread();
+    const brz_index run = args->runs - 1 - index;
+    follow_previous_kernel();
+    if (index >= args->runs) return;
 
     brz_coord at = brz_unflatten(args, run / args->row_runs);
     const brz_index first = run % args->row_runs * RUN;

@@ -1,6 +1,6 @@
 #include "gpu/nvidia/sm90/stem.h"
 
-#include "gpu/generic/support.h"
+#include "gpu/generic/sweep.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_stem_cu;
@@ -41,7 +41,6 @@ typedef struct copy {
 } copy;
 
 static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
-    (void)plan;
     const copy *c = context;
     const brz_patches *p = c->patches;
     const brz_space space = {
@@ -52,6 +51,7 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
                                       p->channel_stride}};
     recipe->entry = "sm90_stem";
     recipe->files[0] = &brz_source_sm90_stem_cu;
+    brz_gpu_start_early(plan, recipe);
     brz_define(recipe, "SRC_TYPE", src.dtype);
     brz_define(recipe, "DST_TYPE", c->dst.dtype);
     brz_define(recipe, "CHANNELS", c->channels);

@@ -66,6 +66,6 @@ sanitize:
 	scripts/run-tests.sh $(BUILD)-sanitize --parallel $(JOBS) $(if $(EXCEPT),-E '$(EXCEPT)')
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-vendor
 
 -include cmake/backends.mk

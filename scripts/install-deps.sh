@@ -44,6 +44,7 @@ needs() {
     test-full)
         needs test
         echo "conda pytorch=*=cpu_generic* has_pytorch"
+        echo "apt ccache has_command ccache"
         echo "apt oclgrind has_command oclgrind"
         echo "apt libze-dev has_header level_zero/ze_api.h"
         echo "pip nvidia-cuda-nvrtc==13.0.88 has_nvrtc"

@@ -101,13 +101,11 @@ test_compilers() {
 }
 
 test_vendors() {
-    local vendor folder=$build/vendor
+    local vendor folder=$build-vendor # beside the main build, so that a compiler cache serves both
     for vendor in NVIDIA INTEL AMD GENERIC NONE; do
-        # Without optimisation, since only what is built and linked is at issue.
-        cmake -S . -B "$folder" -DBRAZEN_GPU_VENDORS=$vendor -DBRAZEN_WERROR=ON \
-            -DCMAKE_BUILD_TYPE=Debug >/dev/null
-        cmake --build "$folder" --parallel "$jobs" >/dev/null
-        python3 tests/backends/vendor_build.py "$folder" $vendor
+        cmake -S . -B "$folder" -DBRAZEN_GPU_VENDORS=$vendor -DBRAZEN_WERROR=ON >/dev/null
+        cmake --build "$folder" --parallel "$jobs" --target brazen brazen_cli >/dev/null
+        python3 tests/backends/vendor_build.py "$folder" $vendor "$drivers"
     done
 }
 

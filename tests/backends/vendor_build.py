@@ -1,4 +1,7 @@
-"""A build for one vendor holds that vendor alone, and works. Usage: vendor_build.py BUILD VENDOR"""
+"""A build for one vendor holds that vendor alone, and works.
+
+Usage: vendor_build.py BUILD VENDOR DRIVERS, where DRIVERS is the folder of the test drivers.
+"""
 
 import json
 import os
@@ -18,7 +21,7 @@ RUNTIMES = {
 GPUS = {"NVIDIA": "sm_86", "INTEL": "dg2", "AMD": "AMD Instinct"}
 TARGETS = {"NVIDIA": "sm_90a", "INTEL": "pvc", "AMD": "gfx942"}
 
-build, vendor = Path(sys.argv[1]), sys.argv[2]
+build, vendor, drivers = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
 
 
 def run(*command, check=True, **settings):
@@ -46,7 +49,7 @@ known = run(build / "brazen", "explain", "--target=none", "--matmul", "1x1:1x1",
 expect("targets", {name for name in TARGETS if TARGETS[name] in known}, {vendor} & set(TARGETS))
 
 played = {
-    "OCL_ICD_VENDORS": f"{build.parent}/tests/backends/vendors/",
+    "OCL_ICD_VENDORS": f"{drivers}/vendors/",
     "TEST_CL_PLATFORMS": "sm_86,dg2,gfx942",
 }
 survey = json.loads(run(build / "brazen", "devices", "--json", "--runtime=opencl", **played).stdout)

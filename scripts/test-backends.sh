@@ -104,7 +104,7 @@ test_vendors() {
     local vendor folder=$build-vendor # beside the main build, so that a compiler cache serves both
     for vendor in NVIDIA INTEL AMD GENERIC NONE; do
         cmake -S . -B "$folder" -DBRAZEN_GPU_VENDORS=$vendor -DBRAZEN_WERROR=ON >/dev/null
-        cmake --build "$folder" --parallel "$jobs" --target brazen brazen_cli >/dev/null
+        cmake --build "$folder" --parallel "$jobs" --target brazen_cli mlp >/dev/null
         python3 tests/backends/vendor_build.py "$folder" $vendor "$drivers"
     done
 }

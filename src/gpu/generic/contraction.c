@@ -1,22 +1,22 @@
-// Plans contraction.cl, and contraction_finish.cl after it when k is split.
+// Plans contraction.cl.
 #include "gpu/generic/contraction.h"
 
+#include "gpu/generic/contraction_work.h"
 #include "gpu/generic/generic.h"
 #include "gpu/generic/support.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_contraction_operands_cl, brz_source_contraction_strided_cl,
-    brz_source_implicit_cl, brz_source_contraction_cl, brz_source_contraction_finish_cl;
+    brz_source_implicit_cl, brz_source_contraction_cl;
 
-enum { RUN = BRZ_GENERIC_RUN, FINISH_THREADS = 64, FINISH_REGISTERS = 64 };
+enum { RUN = BRZ_GENERIC_RUN };
 
 typedef struct job {
     const brz_contraction *problem;
     const brz_implicit *implicit; // or NULL
     const brz_generic_tile *tile;
     brz_view a, b; // plainly strided
-    int splits;
-    brz_view partials;
+    brz_generic_slices slices;
 } job;
 
 // What the kernel calls an operand's constants and arguments.
@@ -41,26 +41,6 @@ static brz_generic_fetch strided_fetch(const brz_contraction *problem, const brz
     return (brz_generic_fetch){width == RUN && length % RUN == 0 && !is_cut ? RUN : 1, along_k};
 }
 
-// Emits `float NAME(args, at)`, where k stands in for the axis that the operand lacks.
-static void emit_factor(brz_recipe *recipe, const brz_contraction *problem, const char *name,
-                        const brz_view *factor, int k_axis, const char *if_absent) {
-    const brz_view view = brz_with_k_as(*factor, k_axis);
-    brz_space space = problem->chain.space;
-    space.dims[k_axis] = problem->k;
-    if (brz_is_present(factor)) brz_emit_view(recipe, name, &space, &view);
-    brz_text *code = &recipe->functions;
-    brz_text_join(code, "BRZ_FN float ", name, "(const brz_args *args, brz_coord at) { return ",
-                  NULL);
-    if (!brz_is_present(factor))
-        brz_text_put(code, if_absent);
-    else if (factor->on_host)
-        brz_text_join(code, "args->", name, NULL);
-    else
-        brz_text_join(code, "brz_read(", BRZ_DIGITS(factor->dtype), ", args->", name,
-                      ", brz_offset_", name, "(args, at))", NULL);
-    brz_text_put(code, "; }\n");
-}
-
 // Whether the elements of each run along the axis have the same factor.
 static bool is_shared(const brz_view *factor, int axis) {
     for (int b = 0; b < factor->block_count; b++)
@@ -78,8 +58,9 @@ static void describe_factors(brz_recipe *recipe, const brz_contraction *problem,
     brz_define(recipe, names->has_factors, brz_has_factors(factors));
     brz_define(recipe, names->shares_factors,
                is_shared(&factors->scales, run_axis) && is_shared(&factors->zero_points, run_axis));
-    emit_factor(recipe, problem, names->scale, &factors->scales, k_axis, "1.0f");
-    emit_factor(recipe, problem, names->zero_point, &factors->zero_points, k_axis, "0.0f");
+    brz_generic_emit_factor(recipe, problem, names->scale, &factors->scales, k_axis, "1.0f");
+    brz_generic_emit_factor(recipe, problem, names->zero_point, &factors->zero_points, k_axis,
+                            "0.0f");
 }
 
 static void describe_operand(brz_recipe *recipe, const job *j, const operand_names *names,
@@ -106,46 +87,16 @@ static void describe_operand(brz_recipe *recipe, const job *j, const operand_nam
     brz_reach(recipe, reach);
 }
 
-static int64_t runs_per_slice(const brz_contraction *problem) {
-    return brz_size_batch(problem) * brz_size_m(problem) * brz_ceil_div(brz_size_n(problem), RUN);
-}
-
-static void pass_partials(brz_recipe *recipe, const job *j) {
-    brz_pass_view(recipe, "partials", &j->partials);
-    if (j->splits > 1) brz_reach(recipe, j->splits * runs_per_slice(j->problem) * RUN);
-}
-
-static void inject(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem, int rows,
-                   int registers) {
-    const bool has_integers = brz_sums_integers(problem), keeps_bits = brz_stores_integers(problem);
-    brz_define(recipe, "INTEGER_SUMS", has_integers);
-    brz_define(recipe, "CONVERTS_SUMS", has_integers && !keeps_bits);
-    brz_chain as_bits;
-    if (keeps_bits) {
-        brz_chain_copy(&as_bits, &problem->chain);
-        as_bits.views[0].dtype = BRZ_F32;
-    }
-    const brz_chain *chain = keeps_bits ? &as_bits : &problem->chain;
-    const brz_site site = {.width = RUN,
-                           .rows = rows,
-                           .row_step = 1,
-                           .min_batch = RUN,
-                           .max_batch = rows * RUN,
-                           .stores_dst = true};
-    const brz_injection injection = brz_generic_injection(plan, chain, &site, registers);
-    brz_injector_emit(plan, recipe, chain, &injection);
-}
-
-// Whether k is split is an argument, so that both ways share one compiled kernel.
 static void describe_main(brz_plan *plan, brz_recipe *recipe, const void *context) {
     const job *j = context;
     const brz_contraction *problem = j->problem;
     const brz_generic_tile *tile = j->tile;
     recipe->entry = "contraction";
     recipe->files[0] = &brz_source_elements_cl;
-    recipe->files[1] = &brz_source_contraction_operands_cl;
-    recipe->files[2] = j->implicit ? &brz_source_implicit_cl : &brz_source_contraction_strided_cl;
-    recipe->files[3] = &brz_source_contraction_cl;
+    recipe->files[1] = &brz_source_contraction_work_cl;
+    recipe->files[2] = &brz_source_contraction_operands_cl;
+    recipe->files[3] = j->implicit ? &brz_source_implicit_cl : &brz_source_contraction_strided_cl;
+    recipe->files[4] = &brz_source_contraction_cl;
     recipe->tuned = true;
     brz_define(recipe, "TILE_M", tile->m);
     brz_define(recipe, "TILE_N", tile->n);
@@ -154,33 +105,17 @@ static void describe_main(brz_plan *plan, brz_recipe *recipe, const void *contex
     brz_define(recipe, "THREAD_N", tile->thread_n);
     brz_define(recipe, "RESIDENT", tile->resident);
 
-    brz_emit_space(recipe, &problem->chain.space);
+    brz_generic_describe_work(recipe, &j->slices, tile->k);
     describe_operand(recipe, j, &a_names, &j->a, brz_axis_m(problem));
     describe_operand(recipe, j, &b_names, &j->b, brz_axis_n(problem));
-    brz_pass_size(recipe, "batch", brz_size_batch(problem));
-    brz_pass_size(recipe, "k", problem->k);
-    brz_pass_size(recipe, "slice", brz_round_up(brz_ceil_div(problem->k, j->splits), tile->k));
-    brz_define(recipe, "CUTS_M", brz_cuts_m(problem));
-    brz_define(recipe, "CUTS_K", problem->ends_cut_k);
-    if (brz_is_present(&problem->ends)) {
-        brz_pass_view(recipe, "ends", &problem->ends);
-        brz_pass_size(recipe, "ends_stride", problem->ends.strides[0]);
-        brz_reach(recipe, brz_size_batch(problem) * problem->ends.strides[0]);
-    }
-    pass_partials(recipe, j);
-    inject(plan, recipe, problem, (int)brz_lesser(tile->thread_m, RUN), tile->spare_registers);
-}
-
-static void describe_finish(brz_plan *plan, brz_recipe *recipe, const void *context) {
-    const job *j = context;
-    recipe->entry = "contraction_finish";
-    recipe->files[0] = &brz_source_elements_cl;
-    recipe->files[1] = &brz_source_contraction_finish_cl;
-    brz_emit_space(recipe, &j->problem->chain.space);
-    brz_pass_size(recipe, "runs", runs_per_slice(j->problem));
-    brz_pass_size(recipe, "slices", j->splits);
-    pass_partials(recipe, j);
-    inject(plan, recipe, j->problem, 1, FINISH_REGISTERS);
+    const int rows = (int)brz_lesser(tile->thread_m, RUN);
+    const brz_site site = {.width = RUN,
+                           .rows = rows,
+                           .row_step = 1,
+                           .min_batch = RUN,
+                           .max_batch = rows * RUN,
+                           .stores_dst = true};
+    brz_generic_inject_sums(plan, recipe, problem, &site, tile->spare_registers);
 }
 
 static brz_status unblock(brz_plan *plan, const brz_contraction *problem, int outer_axis,
@@ -196,20 +131,14 @@ brz_status brz_generic_emit_product(brz_plan *plan, const brz_contraction *probl
              .tile = &brz_generic_tiles[config->variant],
              .a = problem->a,
              .b = problem->b,
-             .splits = config->splits,
-             .partials = problem->chain.views[0]}; // any pointer will do while k is whole
+             .slices = brz_generic_slice(plan, problem, config->splits)};
     BRZ_TRY(unblock(plan, problem, brz_axis_m(problem), &j.a));
     BRZ_TRY(unblock(plan, problem, brz_axis_n(problem), &j.b));
 
-    const int64_t runs = runs_per_slice(problem);
-    if (j.splits > 1)
-        j.partials.place = brz_plan_scratch(plan, j.splits * runs * RUN * (int64_t)sizeof(float));
     const int64_t tiles = brz_generic_tile_count(j.tile, problem);
-    BRZ_TRY(brz_generic_launch(plan, tiles * j.splits, brz_generic_tile_threads(j.tile),
+    BRZ_TRY(brz_generic_launch(plan, tiles * config->splits, brz_generic_tile_threads(j.tile),
                                describe_main, &j));
-    if (j.splits == 1) return BRZ_OK;
-    return brz_generic_launch(plan, brz_ceil_div(runs, FINISH_THREADS), FINISH_THREADS,
-                              describe_finish, &j);
+    return brz_generic_add_slices(plan, &j.slices);
 }
 
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {

@@ -4,12 +4,6 @@
 // A loader follows this file. It defines `loader`, whose cursors are `a` and `b`, and
 //     loader start_loader(args, work)
 //     void load(args, loader *, k_left, held_a, held_b)      which fetches the next two tiles
-typedef struct {
-    brz_coord corner;
-    brz_index matrix; // counts over the batch, then over the slices
-    brz_index first_k, depth;
-    brz_index end_row; // of its group, with CUTS_M
-} work;
 
 // How an operand's tile is fetched: in runs of `width` along k or along its outer axis (m or n),
 // whichever is closer in memory. All fields are constants.

@@ -41,7 +41,8 @@ void brz_set_error(const char *format, ...) {
 brz_status brz_import(const char *what, void *ours, size_t our_size, const void *theirs,
                       size_t their_size, size_t first_size) {
     enum { IMPLAUSIBLE_SIZE = 4096 }; // an unset size must not send us far into the caller's memory
-    if (their_size < first_size || their_size >= IMPLAUSIBLE_SIZE)
+    // Every struct holds pointers, and a size in between could cut one in half.
+    if (their_size < first_size || their_size >= IMPLAUSIBLE_SIZE || their_size % sizeof(void *))
         return brz_fail(BRZ_INVALID, "%s has size %zu; set it to the size of its struct, %zu", what,
                         their_size, our_size);
     for (size_t at = our_size; at < their_size; at++)

@@ -115,6 +115,24 @@ void brz_layout_like(brz_tensor *tensor, const brz_tensor *model) {
     brz_tensor_pack(tensor, has_order ? order : NULL);
 }
 
+// A later version can give such a field a meaning only if every program leaves it zero.
+static brz_status check_unused(const void *desc, uint32_t kind) {
+#define AT(suffix, name) [BRZ_KIND_##suffix] = offsetof(brz_##name##_desc, unused),
+    // clang-format off
+    static const size_t offsets[] = {
+        AT(ELTWISE, eltwise) AT(BINARY, binary) AT(SUM, sum) AT(SHUFFLE, shuffle)
+        AT(LAYER_NORM, layer_norm) AT(BATCH_NORM, channel_norm) AT(GROUP_NORM, channel_norm)
+        AT(REDUCTION, reduction) AT(POOLING, pooling) AT(RESAMPLING, resampling) AT(LRN, lrn)
+        AT(INNER_PRODUCT, inner_product) AT(GROUPED_MATMUL, grouped_matmul)
+        AT(SPARSE_MATMUL, sparse_matmul)
+    };
+    // clang-format on
+    const uint32_t *words = desc;
+    const size_t at = kind < BRZ_COUNT(offsets) ? offsets[kind] : 0;
+    if (!at || at >= words[0] || !words[at / sizeof *words]) return BRZ_OK;
+    return brz_fail(BRZ_INVALID, "the descriptor sets `unused`, which must be 0");
+}
+
 brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operation *op) {
 #define AS_ENTRY(suffix, name) [BRZ_KIND_##suffix] = &brz_##name##_kind,
     static const brz_operation_kind *const kinds[] = {BRZ_KINDS(AS_ENTRY)};
@@ -126,6 +144,7 @@ brz_status brz_operation_describe(const brz_hw *hw, const void *desc, brz_operat
     memset(op, 0, offsetof(brz_operation, operands));
     op->kind = kinds[kind];
     BRZ_TRY(op->kind->describe(desc, op));
+    BRZ_TRY(check_unused(desc, kind));
     BRZ_TRY(brz_quantisation_import(op));
     BRZ_TRY(brz_operation_check(op));
     BRZ_TRY(check_types(op));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/float_mode.h"
 #include "ops/print.h"
 #include "ops/variant.h"
 
@@ -52,7 +53,9 @@ static brz_status create(brz_device *device, const void *desc, brz_text *trace, 
     if (!made) return brz_out_of_memory();
     made->device = device;
     brz_device_retain(device);
+    const femode_t callers = brz_float_mode_enter();
     const brz_status status = plan_first(made, desc, trace, sources);
+    brz_float_mode_leave(callers);
     if (status)
         brz_primitive_destroy(made);
     else
@@ -125,8 +128,10 @@ brz_status brz_query_tensor(brz_device *device, const void *desc, brz_slot slot,
                             brz_tensor *tensor) {
     if (!device) return brz_fail(BRZ_INVALID, "device is NULL");
     brz_operation op;
-    BRZ_TRY(brz_operation_describe(&device->hw, desc, &op));
-    return export_tensor(&op, slot, tensor);
+    const femode_t callers = brz_float_mode_enter();
+    const brz_status status = brz_operation_describe(&device->hw, desc, &op);
+    brz_float_mode_leave(callers);
+    return status ? status : export_tensor(&op, slot, tensor);
 }
 
 brz_status brz_primitive_tensor(const brz_primitive *primitive, brz_slot slot, brz_tensor *tensor) {

@@ -1,5 +1,7 @@
 // Running primitives.
+#include "core/float_mode.h"
 #include "ops/arguments.h"
+#include "ops/overlap.h"
 #include "ops/print.h"
 
 static void log_run(const brz_primitive *primitive, const brz_variant *variant) {
@@ -12,8 +14,9 @@ static void log_run(const brz_primitive *primitive, const brz_variant *variant) 
 
 static brz_status run_variant(const brz_primitive *primitive, const brz_variant *variant,
                               brz_stream *stream, brz_ref *refs) {
-    if (brz_logging(BRZ_LOG_RUNS)) log_run(primitive, variant);
     const brz_plan *plan = &variant->plan;
+    if (plan->task_count) BRZ_TRY(brz_overlap_check(variant->op, refs, plan->scratch_bytes));
+    if (brz_logging(BRZ_LOG_RUNS)) log_run(primitive, variant);
     brz_ref *scratch = &refs[BRZ_SCRATCH_ARG];
     if (!plan->scratch_bytes || scratch->buffer || scratch->at)
         return brz_plan_run(plan, stream, refs);
@@ -55,8 +58,12 @@ brz_status brz_run(const brz_primitive *primitive, brz_stream *stream, brz_args 
     bool misaligned = false;
     if (!primitive->dynamic)
         BRZ_TRY(brz_arguments_check(primitive->declared, &sorted, &misaligned));
-    if (primitive->dynamic || misaligned) return plan_and_run(primitive, stream, &sorted);
-    return run_variant(primitive, primitive->first, stream, sorted.refs);
+    const femode_t callers = brz_float_mode_enter();
+    const brz_status status = primitive->dynamic || misaligned
+                                  ? plan_and_run(primitive, stream, &sorted)
+                                  : run_variant(primitive, primitive->first, stream, sorted.refs);
+    brz_float_mode_leave(callers);
+    return status;
 }
 
 brz_status brz_scratch_size(const brz_primitive *primitive, brz_args args, size_t *bytes) {
@@ -70,8 +77,11 @@ brz_status brz_scratch_size(const brz_primitive *primitive, brz_args args, size_
     brz_operation op;
     brz_variant *variant;
     BRZ_TRY(brz_arguments_sort(primitive, args, &sorted));
-    BRZ_TRY(brz_arguments_fix_sizes(primitive, &sorted, &op));
-    BRZ_TRY(brz_variant_acquire(primitive, &op, &variant));
+    const femode_t callers = brz_float_mode_enter();
+    brz_status status = brz_arguments_fix_sizes(primitive, &sorted, &op);
+    if (!status) status = brz_variant_acquire(primitive, &op, &variant);
+    brz_float_mode_leave(callers);
+    BRZ_TRY(status);
     *bytes = (size_t)variant->plan.scratch_bytes;
     brz_variant_release(primitive, variant);
     return BRZ_OK;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/float_mode.h"
 #include "gpu/vendors.h"
 #include "jit/cache.h"
 #include "runtime/dl.h"
@@ -71,7 +72,10 @@ brz_status brz_device_adopt(const brz_backend *backend, const brz_device_desc *t
     BRZ_TRY(import_desc(theirs, &desc, &tuning));
     BRZ_TRY(new_device(backend, &desc, &tuning, &made));
     snprintf(made->id, sizeof made->id, backend->compile ? "%s:%d" : "%s", backend->name, index);
-    return publish(made, start(made, &desc, index, handles), device);
+    const femode_t callers = brz_float_mode_enter();
+    const brz_status status = start(made, &desc, index, handles);
+    brz_float_mode_leave(callers);
+    return publish(made, status, device);
 }
 
 brz_status brz_device_open_target(const char *target, const char *tuning_text,
@@ -99,7 +103,11 @@ brz_status brz_device_create(const brz_device_desc *theirs, brz_device **device)
     brz_device_desc desc;
     brz_tuning tuning;
     BRZ_TRY(import_desc(theirs, &desc, &tuning));
-    return brz_device_select(&desc, device);
+    // Drivers start their threads now, and those inherit the mode.
+    const femode_t callers = brz_float_mode_enter();
+    const brz_status status = brz_device_select(&desc, device);
+    brz_float_mode_leave(callers);
+    return status;
 }
 
 brz_status brz_device_open(const char *name, brz_device **device) {

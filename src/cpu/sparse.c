@@ -128,13 +128,6 @@ static brz_status run_sparse(const void *state, brz_stream *stream, const brz_re
     return BRZ_OK;
 }
 
-static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
-                   brz_choices *choices) {
-    (void)hw, (void)tuning;
-    const bool in_b = ((const brz_sparse *)problem)->in_b;
-    brz_offer(choices, in_b ? &(brz_config){.label = "scatter"} : &(brz_config){.label = "gather"});
-}
-
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {
     (void)config;
     const brz_sparse *p = problem;
@@ -150,4 +143,4 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     return p->in_b ? brz_sparse_finish(plan, p, sums, 1, pitch_of(p)) : BRZ_OK;
 }
 
-const brz_impl brz_cpu_sparse = {"cpu:sparse", choose, emit};
+const brz_impl brz_cpu_sparse = {"cpu:sparse", brz_sparse_choose, emit};

@@ -15,6 +15,13 @@ brz_status brz_plan_sparse(brz_plan *plan, const brz_sparse *problem) {
     return brz_dispatch(plan, "sparse", on_cpu ? cpu_impls : brz_gpu_sparse_products, problem);
 }
 
+void brz_sparse_choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
+                       brz_choices *choices) {
+    (void)hw, (void)tuning;
+    const bool in_b = ((const brz_sparse *)problem)->in_b;
+    brz_offer(choices, in_b ? &(brz_config){.label = "scatter"} : &(brz_config){.label = "gather"});
+}
+
 brz_status brz_sparse_finish(brz_plan *plan, const brz_sparse *problem, brz_place sums,
                              int64_t slices, int64_t pitch) {
     const int64_t m = problem->chain.space.dims[0], n = problem->chain.space.dims[1];

@@ -17,6 +17,10 @@ extern const brz_impl brz_cpu_sparse, brz_generic_sparse;
 
 brz_status brz_plan_sparse(brz_plan *plan, const brz_sparse *problem);
 
+// Every implementation has one way to run a problem.
+void brz_sparse_choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
+                       brz_choices *choices);
+
 // A sparse b scatters its products, so they are summed in scratch: `slices` of k, each [n][m] with
 // rows `pitch` floats apart. This plans the chain of the slices' sum.
 brz_status brz_sparse_finish(brz_plan *plan, const brz_sparse *problem, brz_place sums,

@@ -63,13 +63,6 @@ static int64_t count_slices(const brz_hw *hw, const brz_sparse *p) {
     return brz_ceil_div(p->k, brz_ceil_div(p->k, slices));
 }
 
-static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
-                   brz_choices *choices) {
-    (void)hw, (void)tuning;
-    const bool in_b = ((const brz_sparse *)problem)->in_b;
-    brz_offer(choices, in_b ? &(brz_config){.label = "scatter"} : &(brz_config){.label = "gather"});
-}
-
 static brz_status emit(brz_plan *plan, const void *problem, const brz_config *config) {
     (void)config;
     const brz_sparse *p = problem;
@@ -84,4 +77,4 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     return p->in_b ? brz_sparse_finish(plan, p, j.sums, j.slices, m) : BRZ_OK;
 }
 
-const brz_impl brz_generic_sparse = {"generic", choose, emit};
+const brz_impl brz_generic_sparse = {"generic", brz_sparse_choose, emit};

@@ -1,7 +1,6 @@
 // Plans a contraction on the CPU: its orientation and the sizes of its blocks.
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cpu/cpu.h"
 #include "cpu/forms.h"
@@ -74,7 +73,7 @@ static brz_blocking choose_blocking(const brz_hw *hw, const brz_contraction *p) 
 
 // Copies the problem. One of few columns becomes one of few rows.
 static void orient(const brz_contraction *from, brz_contraction *to) {
-    memcpy(to, from, offsetof(brz_contraction, chain));
+    brz_contraction_copy_operands(to, from);
     brz_chain_copy(&to->chain, &from->chain);
     if (brz_size_n(from) <= BRZ_FEW_COLUMNS && brz_size_m(from) > brz_size_n(from) &&
         !brz_is_present(&from->ends))

@@ -4,6 +4,7 @@
 
 #include "gpu/generic/generic.h"
 #include "plan/channel_norm.h"
+#include "plan/contraction.h"
 #include "plan/convolution.h"
 #include "plan/implicit.h"
 #include "plan/rnn.h"
@@ -12,11 +13,17 @@
 #include "plan/window.h"
 
 // clang-format off
-BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_contraction, brz_sm90_implicit, brz_sm90_attention;)
+BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_decode, brz_sm90_contraction, brz_sm90_twins;)
+BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_implicit, brz_sm90_attention;)
 
 const brz_impl *const brz_gpu_contractions[] = {
-    BRZ_GPU_NVIDIA_ONLY(&brz_sm90_contraction,)
+    BRZ_GPU_NVIDIA_ONLY(&brz_sm90_decode, &brz_sm90_contraction,)
     &brz_generic_contraction,
+    NULL,
+};
+const brz_impl *const brz_gpu_gated_products[] = {
+    BRZ_GPU_NVIDIA_ONLY(&brz_sm90_twins,)
+    &brz_twins_apart,
     NULL,
 };
 const brz_impl *const brz_gpu_implicits[] = {

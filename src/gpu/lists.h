@@ -4,6 +4,7 @@
 #include "plan/dispatch.h"
 
 extern const brz_impl *const brz_gpu_contractions[];
+extern const brz_impl *const brz_gpu_gated_products[];
 extern const brz_impl *const brz_gpu_sparse_products[];
 extern const brz_impl *const brz_gpu_roundings[];
 extern const brz_impl *const brz_gpu_implicits[];

@@ -113,6 +113,7 @@ static brz_status lower(const brz_operation *given, brz_plan *plan) {
     if (!is_over_k(op)) add_group_dim(op);
     brz_contraction problem = {
         .math = op->math, .ends = brz_lower_view_on(op, ENDS, NULL), .ends_cut_k = is_over_k(op)};
+    brz_allow_short_sums(&problem, op->operands[DST].tensor.dtype);
     brz_lower_dst(op, &problem.chain);
     brz_lower_as_a(op, SRC, &problem);
     brz_lower_as_b(op, WEIGHTS, &problem);

@@ -116,6 +116,7 @@ void brz_lower_bias_and_post_ops(const brz_operation *op, brz_chain *chain) {
 
 static brz_status lower(const brz_operation *op, brz_plan *plan) {
     brz_contraction problem = {.math = op->math};
+    brz_allow_short_sums(&problem, op->operands[DST].tensor.dtype);
     brz_lower_dst(op, &problem.chain);
     brz_lower_as_a(op, SRC, &problem);
     brz_lower_as_b(op, WEIGHTS, &problem);

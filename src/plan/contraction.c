@@ -8,10 +8,8 @@
 #include "plan/axes.h"
 #include "plan/map.h"
 
-bool brz_contraction_is_plain(const brz_contraction *problem) {
-    return brz_is_wide_float(problem->a.dtype) && brz_is_wide_float(problem->b.dtype) &&
-           !brz_has_factors(&problem->a_factors) && !brz_has_factors(&problem->b_factors) &&
-           !brz_is_present(&problem->ends);
+void brz_contraction_copy_operands(brz_contraction *to, const brz_contraction *from) {
+    memcpy(to, from, offsetof(brz_contraction, chain));
 }
 
 static bool stays_whole(const brz_view *operand, const brz_factors *factors) {
@@ -35,6 +33,13 @@ int64_t brz_group_along_k(const brz_view *factor) {
     return varies_along(factor, BRZ_AXIS_K);
 }
 
+int brz_factors_depth(const brz_contraction *problem, int limit) {
+    const brz_factors *a = &problem->a_factors, *b = &problem->b_factors;
+    const int64_t sizes = limit | brz_group_along_k(&a->scales) | brz_group_along_k(&b->scales) |
+                          brz_group_along_k(&a->zero_points) | brz_group_along_k(&b->zero_points);
+    return (int)(sizes & -sizes);
+}
+
 static void hoist(brz_chain *chain, brz_view *scales) {
     if (!brz_is_present(scales) || brz_group_along_k(scales)) return;
     brz_chain_append(chain, BRZ_MUL, 0, 0, scales, NULL);
@@ -50,11 +55,12 @@ void brz_contraction_hoist_scales(brz_contraction *problem) {
 }
 
 static void list_views(brz_contraction *problem, brz_axes *axes) {
-    brz_view *const factors[] = {&problem->a_factors.scales, &problem->a_factors.zero_points,
-                                 &problem->b_factors.scales, &problem->b_factors.zero_points};
+    brz_view *const optional[] = {&problem->a_factors.scales, &problem->a_factors.zero_points,
+                                  &problem->b_factors.scales, &problem->b_factors.zero_points,
+                                  &problem->twin};
     brz_axes_init(axes, &problem->chain, &problem->a, &problem->b);
-    for (int i = 0; i < BRZ_COUNT(factors); i++)
-        if (brz_is_present(factors[i])) axes->views[axes->view_count++] = factors[i];
+    for (int i = 0; i < BRZ_COUNT(optional); i++)
+        if (brz_is_present(optional[i])) axes->views[axes->view_count++] = optional[i];
 }
 
 static void merge_batch(brz_contraction *problem) {
@@ -104,8 +110,18 @@ static brz_status plan_empty_sum(brz_plan *plan, const brz_contraction *problem)
     return brz_plan_map(plan, &map);
 }
 
+static brz_status plan_twins(brz_plan *plan, brz_contraction *problem) {
+    if (plan->device->hw.dialect == BRZ_DIALECT_NONE || plan->in_f64 || !problem->k ||
+        brz_has_factors(&problem->a_factors) || brz_has_factors(&problem->b_factors) ||
+        brz_has_factors(&problem->twin_factors))
+        return brz_plan_twins_apart(plan, problem);
+    merge_batch(problem);
+    return brz_dispatch(plan, "gated product", brz_gpu_gated_products, problem);
+}
+
 brz_status brz_plan_contraction(brz_plan *plan, brz_contraction *problem) {
     static const brz_impl *const cpu_contractions[] = {&brz_cpu_contraction, NULL};
+    if (brz_is_present(&problem->twin)) return plan_twins(plan, problem);
     if (problem->k == 0 && !brz_cuts_m(problem)) return plan_empty_sum(plan, problem);
 
     const bool on_cpu = plan->device->hw.dialect == BRZ_DIALECT_NONE;

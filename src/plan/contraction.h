@@ -17,13 +17,20 @@ typedef struct brz_contraction {
     brz_view a, b;
     brz_factors a_factors, b_factors;
     brz_math math;
+    bool allows_short_sums; // 128 products of fp8 at a time may be summed in 14 bits
     // If `ends` is present there is one batch axis, and its entry g takes only the indices of m, or
     // of k, from the end before it up to s32 number g. An end counts as at least the one before it,
     // and at most the size.
     brz_view ends;
     bool ends_cut_k;
+    // If `twin` is present, the chain's BRZ_TWIN_VIEW has no place: it is the product of a and this
+    // second b, rounded to the view's type. Neither b has batch axes.
+    brz_view twin;
+    brz_factors twin_factors;
     brz_chain chain;
 } brz_contraction;
+
+enum { BRZ_TWIN_VIEW = 1 };
 
 static inline int brz_axis_m(const brz_contraction *p) { return p->chain.space.rank - 2; }
 static inline int brz_axis_n(const brz_contraction *p) { return p->chain.space.rank - 1; }
@@ -62,8 +69,16 @@ static inline int64_t brz_row_blocks(const brz_contraction *p, int height) {
                          : batch * brz_ceil_div(m, height);
 }
 
-// Whether the operands are f32, f16 or bf16, with no factors and no ends.
-bool brz_contraction_is_plain(const brz_contraction *problem);
+// Copies all but the chain.
+void brz_contraction_copy_operands(brz_contraction *to, const brz_contraction *from);
+
+// Ends the label of a configuration that makes use of allows_short_sums.
+#define BRZ_SHORT_SUMS_LABEL ", fp8"
+
+// Sets allows_short_sums for a caller's dst of this type.
+static inline void brz_allow_short_sums(brz_contraction *p, brz_dtype dst) {
+    p->allows_short_sums = brz_dtype_bits(dst) <= 16 || p->math != BRZ_MATH_STRICT;
+}
 
 // Whether the sums are exact, in s32 that wraps: operands and zero points are integers, and no
 // scales are left. They enter the chain as f32, but reach an s32 dst whole if it has no steps.
@@ -75,6 +90,9 @@ static inline bool brz_stores_integers(const brz_contraction *p) {
 // How many neighbours along k share a scale or zero point; 0 if they all do.
 int64_t brz_group_along_k(const brz_view *factor);
 
+// The largest power of two, up to `limit`, within whose runs along k no factor changes.
+int brz_factors_depth(const brz_contraction *problem, int limit);
+
 // For what has no summed axis: k takes the place of the axis that the view's operand lacks.
 brz_view brz_with_k_as(brz_view view, int axis);
 
@@ -84,8 +102,13 @@ void brz_contraction_hoist_scales(brz_contraction *problem);
 // Simplifies the problem in place and dispatches it. Implementations see scales hoisted, batch axes
 // of size 1 dropped and the rest merged, into m where b allows it. Off the CPU engine, a
 // column-major destination is made row-major by exchanging the operands. A problem with ends keeps
-// its axes.
+// its axes. One with a twin and no factors is a gated product, which has implementations of its
+// own.
 brz_status brz_plan_contraction(brz_plan *plan, brz_contraction *problem);
+
+// Plans the twin's product, and then the other. The implementation does only that.
+brz_status brz_plan_twins_apart(brz_plan *plan, const brz_contraction *problem);
+extern const brz_impl brz_twins_apart;
 
 // Exchanges the operands, since (a b)^T = b^T a^T.
 void brz_contraction_transpose(brz_contraction *problem);

@@ -71,7 +71,8 @@ static void dump_cases(session *s) {
         printf("{");
         for (int o = 0; o < p->operand_count; o++) inputs[o] = dump_operand(p, &p->operands[o]);
         expectation e;
-        problem_accepts(p, expectation_compute(&e, p, (const void *const *)inputs, false, 0));
+        problem_accepts(p,
+                        expectation_compute(&e, p, (const void *const *)inputs, REF_USUAL_SUMS, 0));
         dump_ranges(&e);
         for (const operand *o = p->operands; o < p->operands + p->operand_count; o++)
             if (o->role == ROLE_SIDE_OUTPUT) dump_side_ranges(&e, o);

@@ -1,4 +1,4 @@
-// A problem is src, then gate and up, then down: 8x64:64x256:256x64.
+// A problem is src, then gate and up, then down if there is one: 8x64:64x256:256x64.
 #include "driver.h"
 
 typedef struct settings {
@@ -31,14 +31,14 @@ static const option options[] = {
 static brz_status describe(const void *given, const char *text, problem *p) {
     const settings *s = given;
     dim_list shapes[3];
-    BRZ_TRY(parse_shapes(text, 3, 3, "a problem such as 8x64:64x256:256x64", shapes));
+    BRZ_TRY(parse_shapes(text, 2, 3, "a problem such as 8x64:64x256:256x64", shapes));
     const dim_list *src = &shapes[0], *gate = &shapes[1], *down = &shapes[2];
     const int last = src->rank - 1;
-    if (last < 1 || gate->rank != 2 || down->rank != 2 || src->at[last] != gate->at[0] ||
-        gate->at[1] != down->at[0])
-        return expected("...xMxK:KxH:HxN", text);
+    if (last < 1 || gate->rank != 2 || src->at[last] != gate->at[0] ||
+        (down->rank && (down->rank != 2 || gate->at[1] != down->at[0])))
+        return expected("...xMxK:KxH, and perhaps :HxN", text);
     dim_list dst = *src;
-    dst.at[last] = down->at[1];
+    dst.at[last] = (down->rank ? down : gate)->at[1];
     p->depth = src->at[last];
     const uint32_t dynamic = s->dynamic.bits & ((1u << last) - 1);
     tensor_spec last_layer = s->weights;
@@ -50,7 +50,8 @@ static brz_status describe(const void *given, const char *text, problem *p) {
     desc->src = problem_add(p, BRZ_SRC, ROLE_FACTOR, "src", &s->src, src, dynamic);
     desc->gate = problem_add(p, BRZ_GATE_WEIGHTS, ROLE_WEIGHTS, "gate", &s->weights, gate, 0);
     desc->up = problem_add(p, BRZ_UP_WEIGHTS, ROLE_WEIGHTS, "up", &s->weights, gate, 0);
-    desc->down = problem_add(p, BRZ_DOWN_WEIGHTS, ROLE_WEIGHTS, "down", &last_layer, down, 0);
+    if (down->rank)
+        desc->down = problem_add(p, BRZ_DOWN_WEIGHTS, ROLE_WEIGHTS, "down", &last_layer, down, 0);
     desc->post_ops = problem_add_attributes(p, &s->attributes);
     problem_set_desc(p, desc);
     return BRZ_OK;

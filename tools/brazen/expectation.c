@@ -78,7 +78,7 @@ void expectation_index(const expectation *e, int64_t i, int64_t *index) {
 }
 
 brz_status expectation_compute(expectation *e, const problem *p, const void *const inputs[],
-                               bool exact_sums, uint64_t seed) {
+                               ref_sums sums, uint64_t seed) {
     *e = (expectation){.dst = &p->operands[0].actual};
     for (int i = 0; i < p->operand_count; i++) {
         const operand *o = &p->operands[i];
@@ -94,7 +94,7 @@ brz_status expectation_compute(expectation *e, const problem *p, const void *con
     for (int i = 0; i < p->operand_count; i++)
         has_results |= p->operands[i].role == ROLE_SIDE_OUTPUT;
     if (!has_results) return BRZ_OK;
-    e->reference = ref_create(p->desc, e->arguments, p->operand_count, exact_sums);
+    e->reference = ref_create(p->desc, e->arguments, p->operand_count, sums);
     e->ranges = reallocarray(NULL, (size_t)(e->count * e->output_count) + 1, sizeof *e->ranges);
     if (!e->reference || !e->ranges) return brz_out_of_memory();
 #pragma omp parallel for schedule(dynamic, 256) if (cost > PARALLEL_COST)

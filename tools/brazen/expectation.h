@@ -21,7 +21,7 @@ double checking_cost(const problem *p);
 
 // `inputs` has each operand's data, which must stay until the expectation is freed.
 brz_status expectation_compute(expectation *e, const problem *p, const void *const inputs[],
-                               bool exact_sums, uint64_t seed);
+                               ref_sums sums, uint64_t seed);
 void expectation_free(expectation *e);
 // The index in dst of the `i`th expected element.
 void expectation_index(const expectation *e, int64_t i, int64_t *index);

@@ -7,6 +7,7 @@
 
 #include "data.h"
 #include "expectation.h"
+#include "plan/contraction.h"
 
 enum { GUARD_BYTES = 4096, SCRATCH = MAX_OPERANDS };
 static const size_t WHOLE_BYTES = 16 << 20; // of a larger input, only the guards are read back
@@ -167,7 +168,7 @@ static brz_status check_repeat(trial *t, candidate *c) {
     return BRZ_OK;
 }
 
-static brz_status prepare_data(trial *t, data_kind kind) {
+static brz_status prepare_data(trial *t, data_kind kind, ref_sums sums) {
     const problem *p = t->problem;
     const void *inputs[MAX_OPERANDS] = {0};
     for (int i = 0; i < p->operand_count; i++) {
@@ -179,13 +180,20 @@ static brz_status prepare_data(trial *t, data_kind kind) {
         if (!is_output(o)) BRZ_TRY(upload(t, im));
     }
     expectation_free(&t->expected);
-    return expectation_compute(&t->expected, p, inputs, kind == DATA_INTEGERS, t->bench->seed);
+    return expectation_compute(&t->expected, p, inputs, sums, t->bench->seed);
+}
+
+static ref_sums sums_of(const candidate *c, data_kind kind) {
+    if (kind == DATA_INTEGERS) return REF_EXACT_SUMS;
+    const bool is_short = strstr(brz_primitive_impl(c->primitive), BRZ_SHORT_SUMS_LABEL);
+    return is_short ? REF_SHORT_SUMS : REF_USUAL_SUMS;
 }
 
 static brz_status check_all(trial *t, candidate *const candidates[], int count, data_kind kind) {
-    BRZ_TRY(prepare_data(t, kind));
     for (int i = 0; i < count; i++) {
         candidate *c = candidates[i];
+        if (i == 0 || sums_of(c, kind) != sums_of(candidates[i - 1], kind))
+            BRZ_TRY(prepare_data(t, kind, sums_of(c, kind)));
         brz_status status = check_results(t, c);
         if (!status && kind == DATA_TESTING) status = check_repeat(t, c);
         if (status)

@@ -67,7 +67,7 @@ typedef struct brz_gated_mlp_desc {
     uint32_t size, kind;
     const brz_tensor *src;       // [batch..., M, K]
     const brz_tensor *gate, *up; // [K, H]
-    const brz_tensor *down;      // [H, N]
+    const brz_tensor *down;      // [H, N]; if NULL, the gated product is dst, and N is H
     const brz_tensor *dst;       // [batch..., M, N]
     brz_post_ops post_ops;
     uint32_t activation; // BRZ_SWISH (with alpha 1), BRZ_GELU_ERF, BRZ_GELU_TANH or BRZ_RELU

@@ -72,7 +72,7 @@ bool ref_prepare_grouped_matmul(ref_problem *problem) {
     groups *s = problem->state = calloc(1, sizeof *s + (size_t)spread * sizeof *s->values);
     if (!s || !ref_gather_operands(problem, &s->src, &s->weights)) return false;
     s->ends = ref_argument_in(problem, BRZ_GROUP_ENDS);
-    s->roundoff = ref_product_roundoff(&s->src, &s->weights, desc->math, problem->exact_sums);
+    s->roundoff = ref_result_roundoff(problem, &s->src, &s->weights, desc->math);
     spread_operands(problem, s);
     return true;
 }

@@ -158,3 +158,17 @@ double ref_product_roundoff(const ref_lines *a, const ref_lines *b, brz_math mat
     default: return 0x1p-8;
     }
 }
+
+static bool is_f8(const ref_lines *lines) {
+    const brz_dtype dtype = lines->operand->tensor->dtype;
+    return dtype == BRZ_F8_E4M3 || dtype == BRZ_F8_E5M2;
+}
+
+// Each run of 128 terms is cut to 14 bits, and errs by 4 sqrt(128) 2^-13 of its own magnitude.
+double ref_result_roundoff(const ref_problem *problem, const ref_lines *a, const ref_lines *b,
+                           brz_math math) {
+    const double usual = ref_product_roundoff(a, b, math, problem->exact_sums);
+    const bool is_allowed = ref_bits(problem->dst->tensor->dtype) <= 16 || math != BRZ_MATH_STRICT;
+    if (!problem->short_sums || !is_allowed || !is_f8(a) || !is_f8(b)) return usual;
+    return usual + 0x1p-13 * sqrt(fmin(128 / (double)a->depth, 1));
+}

@@ -28,3 +28,6 @@ ref_range ref_dot(const ref_lines *a, const int64_t *a_index, const ref_lines *b
 // The unit roundoff of the least exact arithmetic allowed on these operands; 0 if sums are exact.
 // With `exact_sums`, scales that vary along K must be small powers of two.
 double ref_product_roundoff(const ref_lines *a, const ref_lines *b, brz_math math, bool exact_sums);
+// The same for a product that goes to the problem's dst, where fp8 may have short sums.
+double ref_result_roundoff(const ref_problem *problem, const ref_lines *a, const ref_lines *b,
+                           brz_math math);

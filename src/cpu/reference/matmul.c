@@ -89,6 +89,6 @@ bool ref_prepare_matmul(ref_problem *problem) {
     problem->post_ops = desc->post_ops;
     operands *o = problem->state = calloc(1, sizeof *o);
     if (!o || !ref_gather_operands(problem, &o->src, &o->weights)) return false;
-    o->roundoff = ref_product_roundoff(&o->src, &o->weights, desc->math, problem->exact_sums);
+    o->roundoff = ref_result_roundoff(problem, &o->src, &o->weights, desc->math);
     return true;
 }

@@ -15,7 +15,7 @@ struct ref_problem {
     const void *desc;
     int argument_count;
     const ref_argument *src, *src1, *weights, *bias, *condition, *dst; // NULL if absent
-    bool exact_sums;
+    bool exact_sums, short_sums;
     bool in_f64; // some tensor is f64, so that all arithmetic is
     bool coarse; // every output has 16 bits or fewer
     int step_count;

@@ -147,13 +147,14 @@ static bool (*const preparers[])(ref_problem *) = {
 };
 
 ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,
-                        bool exact_sums) {
+                        ref_sums sums) {
     ref_problem *problem = malloc(sizeof *problem + (size_t)argument_count * sizeof *arguments);
     if (!problem) return NULL;
     *problem = (ref_problem){.desc = desc,
                              .argument_count = argument_count,
                              .dst = problem->arguments,
-                             .exact_sums = exact_sums};
+                             .exact_sums = sums == REF_EXACT_SUMS,
+                             .short_sums = sums == REF_SHORT_SUMS};
     memcpy(problem->arguments, arguments, (size_t)argument_count * sizeof *arguments);
     for (int i = 0; i < argument_count; i++)
         problem->in_f64 |= arguments[i].tensor->dtype == BRZ_F64;

@@ -19,10 +19,16 @@ typedef struct ref_argument {
 
 typedef struct ref_problem ref_problem;
 
+typedef enum ref_sums {
+    REF_USUAL_SUMS,
+    REF_EXACT_SUMS, // the inputs are small integers, which sum without error
+    REF_SHORT_SUMS, // fp8 runs on tensor cores, if the problem allows that
+} ref_sums;
+
 // The descriptor must be valid; it and the arguments must outlive the result, which is NULL if
-// memory runs out. `exact_sums` says that the inputs are small integers, which sum without error.
+// memory runs out.
 ref_problem *ref_create(const void *desc, const ref_argument *arguments, int argument_count,
-                        bool exact_sums);
+                        ref_sums sums);
 void ref_destroy(ref_problem *problem);
 
 // The outputs at one index: dst, then each BRZ_STORE step's. Threads may share the problem.

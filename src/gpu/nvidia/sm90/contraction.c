@@ -1,11 +1,16 @@
 // A contraction of plain matrices on Hopper's tensor cores.
+#include <stdio.h>
+#include <string.h>
+
 #include "gpu/nvidia/sm90/cost.h"
 #include "gpu/nvidia/sm90/kernel.h"
 #include "gpu/nvidia/sm90/slices.h"
+#include "gpu/nvidia/sm90/zero_points.h"
 
 enum {
     FEW_ROWS = 8,
-    LONG_K = 16384, // up to here, splits within a cluster are enough
+    LONG_K = 16384,       // up to here, splits within a cluster are enough
+    SCALED_COLUMNS = 128, // that sm90_promote.cuh gives one scale
 };
 
 static bool widens_weights(const brz_contraction *problem) {
@@ -13,19 +18,50 @@ static bool widens_weights(const brz_contraction *problem) {
     return bits <= 8 && bits < brz_dtype_bits(brz_sm90_input_type(problem));
 }
 
+static bool is_shared_by_columns(const brz_view *scales, int n_axis) {
+    for (int b = 0; b < scales->block_count; b++)
+        if (scales->blocks[b].dim == n_axis)
+            return scales->grouped && scales->blocks[b].size % SCALED_COLUMNS == 0;
+    return !scales->strides[n_axis];
+}
+
+static const char *objection(const brz_contraction *problem) {
+    const int step = 128 / brz_dtype_bytes(brz_sm90_input_type(problem));
+    const char *why = brz_sm90_zero_points_objection(problem);
+    if (why) return why;
+    if (brz_factors_depth(problem, step) < step ||
+        !is_shared_by_columns(&problem->b_factors.scales, brz_axis_n(problem)))
+        return "scales that vary along K must each cover 128 bytes of it, and 128 columns";
+    if (brz_size_m(problem) <= FEW_ROWS && widens_weights(problem))
+        return "so few rows would not repay widening the weights";
+    return NULL;
+}
+
+// Slices meet in f32, which would round integer sums.
+static bool can_slice(const brz_contraction *problem) {
+    return problem->chain.space.rank < BRZ_MAX_RANK && !brz_sums_integers(problem) &&
+           !brz_has_factors(&problem->a_factors) && !brz_has_factors(&problem->b_factors) &&
+           !brz_cuts_m(problem);
+}
+
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *contraction,
                    brz_choices *choices) {
-    const brz_sm90_work work = {.product = contraction, .a_rereads = 1, .b_rereads = 1};
-    if (!brz_sm90_accepts(hw, work.product, choices)) return;
-    if (brz_size_m(work.product) <= FEW_ROWS && widens_weights(work.product)) {
-        brz_decline(choices, "so few rows would not repay widening the weights");
+    const brz_contraction *problem = contraction;
+    if (!brz_sm90_can_multiply(hw, problem, choices)) return;
+    const char *why = objection(problem);
+    if (why) {
+        brz_decline(choices, "%s", why);
         return;
     }
+    const brz_sm90_work work = {.product = problem, .a_rereads = 1, .b_rereads = 1};
     brz_sm90_offer_whole(hw, tuning, &work, choices);
-    // Slices meet in f32, which would round integer sums.
-    if (work.product->k > LONG_K && work.product->chain.space.rank < BRZ_MAX_RANK &&
-        !brz_sums_integers(work.product))
+    if (problem->k > LONG_K && can_slice(problem))
         brz_sm90_offer_sliced(hw, tuning, &work, choices);
+    for (int c = 0; c < choices->count && brz_sm90_input_type(problem) == BRZ_F8_E4M3; c++) {
+        char *label = choices->configs[c].label;
+        const size_t used = strlen(label);
+        snprintf(label + used, sizeof choices->configs->label - used, BRZ_SHORT_SUMS_LABEL);
+    }
 }
 
 static brz_status multiply(brz_plan *plan, const brz_contraction *problem,
@@ -33,6 +69,10 @@ static brz_status multiply(brz_plan *plan, const brz_contraction *problem,
     brz_sm90_inputs inputs = {0};
     BRZ_TRY(brz_sm90_plan_input(plan, problem, brz_axis_m(problem), &inputs.a));
     BRZ_TRY(brz_sm90_plan_input(plan, problem, brz_axis_n(problem), &inputs.b));
+    BRZ_TRY(
+        brz_sm90_sum_operand(plan, problem, &inputs.a.view, brz_axis_m(problem), &inputs.a_sums));
+    BRZ_TRY(
+        brz_sm90_sum_operand(plan, problem, &inputs.b.view, brz_axis_n(problem), &inputs.b_sums));
     return brz_sm90_launch(plan, problem, config, &inputs);
 }
 
@@ -46,3 +86,32 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
 }
 
 const brz_impl brz_sm90_contraction = {"sm90", choose, emit};
+
+// Copies of the weights would cost more than fusing gains.
+static bool map_twins(const brz_contraction *problem, brz_sm90_inputs *inputs) {
+    const int n = brz_axis_n(problem);
+    return brz_is_wide_float(problem->b.dtype) && problem->twin.dtype == problem->b.dtype &&
+           brz_sm90_map_input(problem, &problem->b, n, &inputs->b) &&
+           brz_sm90_map_input(problem, &problem->twin, n, &inputs->twin) &&
+           inputs->b.transposed == inputs->twin.transposed;
+}
+
+static void choose_for_twins(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
+                             brz_choices *choices) {
+    const brz_sm90_work work = {.product = problem, .a_rereads = 1, .b_rereads = 1};
+    brz_sm90_inputs inputs;
+    if (!brz_sm90_accepts(hw, problem, choices)) return;
+    if (map_twins(problem, &inputs))
+        brz_sm90_offer_whole(hw, tuning, &work, choices);
+    else
+        brz_decline(choices, "the tensor cores cannot read both weights in place, and alike");
+}
+
+static brz_status emit_twins(brz_plan *plan, const void *problem, const brz_config *config) {
+    brz_sm90_inputs inputs = {0};
+    map_twins(problem, &inputs);
+    BRZ_TRY(brz_sm90_plan_input(plan, problem, brz_axis_m(problem), &inputs.a));
+    return brz_sm90_launch(plan, problem, config, &inputs);
+}
+
+const brz_impl brz_sm90_twins = {"sm90:gated", choose_for_twins, emit_twins};

@@ -46,9 +46,19 @@ static double step_cycles(const brz_contraction *problem, const brz_sm90_tile *t
 }
 
 // A cluster lies within one group of about 16 multiprocessors, so large ones leave more idle.
-static int usable_units(const brz_hw *hw, int cluster) {
+int brz_sm90_usable_units(const brz_hw *hw, int cluster) {
     const int units = cluster <= 2 ? hw->units : hw->units * (cluster <= 4 ? 29 : 27) / 32;
     return (int)brz_greater(units / cluster, 1) * cluster;
+}
+
+// Groups of rows leave half a tile unfilled, on average.
+static int64_t count_tiles(const brz_contraction *problem, const brz_sm90_tile *tile, int sharers) {
+    const int height = tile->m * sharers;
+    const int64_t most = brz_row_blocks(problem, height);
+    const int64_t least = brz_greater(brz_ceil_div(brz_size_m(problem), height),
+                                      brz_lesser(brz_size_batch(problem), brz_size_m(problem)));
+    return (brz_cuts_m(problem) ? (most + least + 1) / 2 : most) * sharers *
+           brz_ceil_div(brz_size_n(problem), brz_sm90_result_n(problem, tile->n));
 }
 
 double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_fit *fit,
@@ -56,10 +66,11 @@ double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_
     const brz_contraction *problem = work->product;
     const int64_t parts = config->splits * brz_greater(config->slices, 1);
     const brz_sm90_tile *tile = &brz_sm90_tiles[config->variant];
-    const int64_t m = brz_size_m(problem), n = brz_size_n(problem), batch = brz_size_batch(problem);
-    const int sharers = config->cluster / config->splits, units = usable_units(hw, config->cluster);
-    const int64_t blocks =
-        batch * brz_round_up(brz_ceil_div(m, tile->m), sharers) * brz_ceil_div(n, tile->n) * parts;
+    const int64_t m = brz_typical_m(problem), batch = brz_size_batch(problem);
+    const int64_t n = brz_size_n(problem) * (1 + brz_is_present(&problem->twin));
+    const int sharers = config->cluster / config->splits,
+              units = brz_sm90_usable_units(hw, config->cluster);
+    const int64_t blocks = count_tiles(problem, tile, sharers) * parts;
     const double waves = (double)brz_ceil_div(blocks, units);
     const double load = (double)brz_lesser(blocks, units) / hw->units;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k);
@@ -86,7 +97,12 @@ double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_
 
 // Of 128x192, 192x128 and 256x64, only one is offered for a given N: all values of M then share
 // five kernels.
-static bool suits_columns(const brz_sm90_tile *tile, int64_t n) {
+static bool suits(const brz_sm90_tile *tile, const brz_contraction *problem) {
+    // Warpgroups that take turns would leave the tensor cores idle while they promote.
+    if (brz_sm90_promotes(problem)) return tile->cooperative || tile->consumers == 1;
+    if (tile->cooperative && tile->n < 256) return false;
+    if (brz_is_present(&problem->twin)) return tile->n % 128 == 0;
+    const int64_t n = brz_size_n(problem);
     const bool wide_fits = brz_round_up(n, 192) * 100 <= brz_round_up(n, 128) * 104;
     if (tile->m == 256) return n <= 64;
     if (tile->m == 192) return n > 64 && !wide_fits;
@@ -103,19 +119,25 @@ static bool is_too_large(const brz_contraction *problem) {
 static const char *objection(const brz_hw *hw, const brz_contraction *problem) {
     if (hw->dialect != BRZ_DIALECT_CUDA || hw->generation != 90)
         return "it needs a Hopper GPU, through CUDA";
-    if (brz_has_factors(&problem->a_factors) || brz_has_factors(&problem->b_factors) ||
-        brz_is_present(&problem->ends))
-        return "it takes no zero points, scales along K or groups of rows";
+    if (problem->ends_cut_k) return "it takes no groups along K";
     if (!brz_sm90_input_type(problem))
         return "tensor cores round 32-bit inputs, which strict math forbids";
     if (is_too_large(problem)) return "a dim, or the number of tiles, needs more than 31 bits";
     return NULL;
 }
 
-bool brz_sm90_accepts(const brz_hw *hw, const brz_contraction *problem, brz_choices *choices) {
+bool brz_sm90_can_multiply(const brz_hw *hw, const brz_contraction *problem, brz_choices *choices) {
     const char *why = objection(hw, problem);
     if (why) brz_decline(choices, "%s", why);
     return !why;
+}
+
+bool brz_sm90_accepts(const brz_hw *hw, const brz_contraction *problem, brz_choices *choices) {
+    if (!brz_sm90_can_multiply(hw, problem, choices)) return false;
+    const bool has_factors =
+        brz_has_factors(&problem->a_factors) || brz_has_factors(&problem->b_factors);
+    if (has_factors) brz_decline(choices, "it takes no zero points or scales along K");
+    return !has_factors;
 }
 
 static brz_config config_of(const brz_contraction *problem, const brz_sm90_tile *tile) {
@@ -123,12 +145,6 @@ static brz_config config_of(const brz_contraction *problem, const brz_sm90_tile 
                         .tile_m = tile->m,
                         .tile_n = tile->n,
                         .tile_k = 128 / brz_dtype_bytes(brz_sm90_input_type(problem))};
-}
-
-static int64_t count_tiles(const brz_contraction *problem, const brz_sm90_tile *tile, int sharers) {
-    return brz_size_batch(problem) *
-           brz_round_up(brz_ceil_div(brz_size_m(problem), tile->m), sharers) *
-           brz_ceil_div(brz_size_n(problem), tile->n);
 }
 
 static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_tile *tile,
@@ -159,8 +175,7 @@ void brz_sm90_offer_whole(const brz_hw *hw, const brz_tuning *tuning, const brz_
                           brz_choices *choices) {
     for (const brz_sm90_tile *tile = brz_sm90_tiles; tile->label; tile++) {
         brz_sm90_fit fit;
-        if (suits_columns(tile, brz_size_n(work->product)) &&
-            brz_sm90_fit_tile(hw, tuning, work->product, tile, &fit))
+        if (suits(tile, work->product) && brz_sm90_fit_tile(hw, tuning, work->product, tile, &fit))
             offer_ways(hw, work, tile, &fit, choices);
     }
     if (!choices->count) brz_decline(choices, "no tile leaves the post-ops enough registers");
@@ -192,8 +207,7 @@ void brz_sm90_offer_sliced(const brz_hw *hw, const brz_tuning *tuning, const brz
     brz_sm90_slice(NULL, work->product, 1, &sliced);
     for (const brz_sm90_tile *tile = brz_sm90_tiles; tile->label; tile++) {
         brz_sm90_fit fit;
-        if (!suits_columns(tile, brz_size_n(work->product)) ||
-            !brz_sm90_fit_tile(hw, tuning, &sliced, tile, &fit))
+        if (!suits(tile, work->product) || !brz_sm90_fit_tile(hw, tuning, &sliced, tile, &fit))
             continue;
         offer_slices(hw, work, tile, &fit, 1, choices);
         if (brz_size_m(work->product) > tile->m && hw->units > 1)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "gpu/nvidia/sm90/kernel.h"
 #include "jit/access.h"

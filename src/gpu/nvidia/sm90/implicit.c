@@ -37,7 +37,7 @@ static void prepare(const brz_implicit *given, job *j) {
     j->given = given;
     j->dtype = brz_sm90_operand_type(&given->product,
                                      given->sums_pixels ? &given->product.b : &given->product.a);
-    brz_sm90_copy_operands(p, &given->product);
+    brz_contraction_copy_operands(p, &given->product);
     brz_chain_copy(&p->chain, &given->product.chain);
     arrange_axes(j);
 
@@ -126,7 +126,7 @@ static brz_status widen_filter(brz_plan *plan, const job *j, brz_view *filter, i
 // With a matrix for each tap, the map ends at the last channel, and reads zeros beyond it.
 static brz_status plan_filter(brz_plan *plan, const job *j, brz_sm90_matrices *matrices) {
     brz_contraction by_tap;
-    brz_sm90_copy_operands(&by_tap, &j->product);
+    brz_contraction_copy_operands(&by_tap, &j->product);
     brz_chain_init(&by_tap.chain, &j->product.chain.space, &j->product.chain.views[0]);
     by_tap.chain.space.dims[TAP_AXIS] = brz_patches_taps(&j->images.patches);
     if (j->dtype == BRZ_F32) by_tap.math = BRZ_MATH_TF32; // even once a stem's filter is f32

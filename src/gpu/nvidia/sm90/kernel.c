@@ -1,11 +1,14 @@
 #include "gpu/nvidia/sm90/kernel.h"
 
+#include "gpu/generic/contraction_work.h"
+#include "gpu/nvidia/sm90/zero_points.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
     brz_source_sm90_pipeline_cuh, brz_source_sm90_boxes_cuh, brz_source_sm90_matrices_cuh,
     brz_source_sm90_patches_cuh, brz_source_sm90_multiply_cuh, brz_source_sm90_epilogue_cuh,
-    brz_source_sm90_contraction_cu;
+    brz_source_sm90_groups_cuh, brz_source_sm90_twins_cuh, brz_source_sm90_zero_points_cuh,
+    brz_source_sm90_promote_cuh, brz_source_sm90_contraction_cu;
 
 static bool differs_by_batch(const brz_contraction *problem, const brz_view *view) {
     for (int axis = 0; axis < brz_axis_m(problem); axis++)
@@ -13,15 +16,15 @@ static bool differs_by_batch(const brz_contraction *problem, const brz_view *vie
     return true;
 }
 
-// Deals the tiles out. Unless the configuration says, the ring takes the shared memory that is
-// left.
-static void schedule(const brz_hw *hw, const brz_contraction *problem, const brz_config *config,
-                     int ring_at, int stage_bytes, brz_recipe *recipe) {
+int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
+                          const brz_config *config, int ring_at, int stage_bytes,
+                          brz_recipe *recipe) {
     enum { BAND_ROWS = 1024 };
     const int sharers = config->cluster / config->splits, rows = config->tile_m * sharers;
     const int64_t down = brz_ceil_div(brz_size_m(problem), rows);
-    const int64_t across = brz_ceil_div(brz_size_n(problem), config->tile_n);
-    const int64_t tiles = brz_size_batch(problem) * down * across;
+    const int64_t across =
+        brz_ceil_div(brz_size_n(problem), brz_sm90_result_n(problem, config->tile_n));
+    const int64_t tiles = brz_row_blocks(problem, rows) * across;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k * brz_greater(config->slices, 1));
     const int64_t clusters = brz_lesser(tiles, hw->units / config->cluster);
     const int stages = (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes,
@@ -39,13 +42,21 @@ static void schedule(const brz_hw *hw, const brz_contraction *problem, const brz
     brz_pass_size(recipe, "stages", stages);
     brz_pass_size(recipe, "stage_bytes", stage_bytes);
     brz_pass_size(recipe, "a_once", across == 1 && differs_by_batch(problem, &problem->a));
-    brz_pass_size(recipe, "b_once", down == 1 && differs_by_batch(problem, &problem->b));
+    brz_pass_size(recipe, "b_once",
+                  brz_typical_m(problem) <= rows && differs_by_batch(problem, &problem->b));
+    brz_define(recipe, "TWINS", brz_is_present(&problem->twin));
+    brz_define(recipe, "GROUPED", brz_cuts_m(problem));
+    if (brz_cuts_m(problem)) {
+        brz_pass_view(recipe, "ends", &problem->ends);
+        brz_pass_size(recipe, "ends_stride", problem->ends.strides[0]);
+        brz_reach(recipe, brz_size_batch(problem) * problem->ends.strides[0]);
+    }
     recipe->launch = (brz_launch){
         .groups = clusters * config->cluster,
-        .group_size = brz_sm90_tiles[config->variant].consumers == 1 ? 160 : 384,
         .cluster_size = config->cluster,
         .shared_bytes = ring_at + stages * stage_bytes,
         .starts_early = !hw->reserves_units}; // early blocks would wait on the reserved ones
+    return tiles;
 }
 
 // A short A takes less room. wgmma reads a whole tile's worth, which must still lie within the
@@ -73,11 +84,13 @@ static void define_tile(brz_recipe *recipe, const brz_config *config, const brz_
     brz_define(recipe, "RING_AT", fit->ring_at);
 }
 
-static void emit_matrices(brz_recipe *recipe, const char *name, const char *tail_name,
-                          const brz_space *space, const brz_sm90_matrices *input, int box_rows) {
-    brz_sm90_emit_map(recipe, name, space, input, box_rows);
-    brz_sm90_emit_map(recipe, tail_name, space, input,
-                      (int)((input->outer_size - 1) % box_rows) + 1);
+static void emit_promotion(brz_recipe *recipe, const brz_contraction *problem) {
+    const int m = brz_axis_m(problem), n = brz_axis_n(problem);
+    brz_define(recipe, "PROMOTES", brz_sm90_promotes(problem));
+    if (!brz_sm90_promotes(problem)) return;
+    brz_pass_size(recipe, "k", problem->k);
+    brz_generic_emit_factor(recipe, problem, "a_scale", &problem->a_factors.scales, n, "1.0f");
+    brz_generic_emit_factor(recipe, problem, "b_scale", &problem->b_factors.scales, m, "1.0f");
 }
 
 // Returns the rows of A in a stage.
@@ -93,15 +106,18 @@ static int emit_inputs(brz_recipe *recipe, const brz_contraction *problem, const
 
     const int sharers = config->cluster / config->splits;
     const int a_box = a_transposed ? config->tile_k : config->tile_m;
-    const int b_box = (b_transposed ? config->tile_k : config->tile_n) / sharers;
+    const bool has_twin = brz_is_present(&problem->twin);
+    const int b_rows = b_transposed ? config->tile_k : brz_sm90_result_n(problem, config->tile_n);
+    const int b_box = has_twin ? b_rows : b_rows / sharers;
+    if (has_twin) brz_sm90_emit_map(recipe, "twin", space, &inputs->twin, b_box);
     if (inputs->a_images)
         brz_sm90_emit_images(recipe, "a_map", inputs->a_images, a_box);
     else
-        emit_matrices(recipe, "a", "a_tail", space, &inputs->a, a_box);
+        brz_sm90_emit_rows(recipe, problem, &inputs->a, a_box);
     if (inputs->b_images)
         brz_sm90_emit_images(recipe, "b_map", inputs->b_images, b_box);
     else
-        emit_matrices(recipe, "b", "b_tail", space, &inputs->b, b_box);
+        brz_sm90_emit_matrices(recipe, "b", space, &inputs->b, b_box);
     return a_transposed || inputs->a_images ? config->tile_m : loaded_rows(problem, config);
 }
 
@@ -116,14 +132,14 @@ static void emit_output(brz_plan *plan, const brz_contraction *problem, const br
     brz_define(recipe, "DST_IS_MAPPED", fit->dst_is_mapped);
     if (brz_sm90_map_output(problem, dst, &matrices))
         brz_sm90_emit_map(recipe, "dst", &chain->space, &matrices, CHUNK_ROWS);
-    else if (fit->buffers)
+    if (fit->buffers && (!fit->dst_is_mapped || brz_cuts_m(problem)))
         brz_emit_view(recipe, "dst", &chain->space, dst);
 
     const int staged = fit->injection.staged_tile;
-    if (staged >= 0 && brz_sm90_map_output(problem, &chain->views[staged], &matrices)) {
-        brz_define(recipe, "OPERAND_TYPE", matrices.view.dtype);
+    if (staged >= 0) brz_define(recipe, "OPERAND_TYPE", chain->views[staged].dtype);
+    if (staged >= 0 && !brz_is_present(&problem->twin) &&
+        brz_sm90_map_output(problem, &chain->views[staged], &matrices))
         brz_sm90_emit_map(recipe, "operand", &chain->space, &matrices, CHUNK_ROWS);
-    }
     if (!brz_stores_integers(problem)) {
         brz_injector_emit(plan, recipe, chain, &fit->injection);
         return;
@@ -144,22 +160,28 @@ void brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contracti
     brz_define(recipe, "B_TYPE", brz_sm90_operand_type(problem, &problem->b));
     brz_define(recipe, "STORES_INTEGERS", brz_stores_integers(problem));
     define_tile(recipe, config, &fit);
-    schedule(&device->hw, problem, config, fit.ring_at, stage_bytes, recipe);
+    brz_sm90_schedule(&device->hw, problem, config, fit.ring_at, stage_bytes, recipe);
+    recipe->launch.group_size = brz_sm90_tiles[config->variant].consumers == 1 ? 160 : 384;
     emit_output(plan, problem, &fit, recipe);
 }
 
 brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
                            const brz_sm90_inputs *inputs) {
     const brz_source *loader = inputs->a_images || inputs->b_images ? &brz_source_sm90_patches_cuh
+                               : brz_is_present(&problem->twin)     ? &brz_source_sm90_twins_cuh
                                                                     : &brz_source_sm90_matrices_cuh;
     brz_recipe recipe = {.entry = "sm90_contraction",
                          .files = {&brz_source_sm90_ptx_cuh, &brz_source_sm90_wgmma_cuh,
-                                   &brz_source_sm90_pipeline_cuh, &brz_source_sm90_boxes_cuh,
-                                   loader, &brz_source_sm90_multiply_cuh,
-                                   &brz_source_sm90_epilogue_cuh, &brz_source_sm90_contraction_cu},
+                                   &brz_source_sm90_pipeline_cuh, &brz_source_sm90_groups_cuh,
+                                   &brz_source_sm90_boxes_cuh, loader,
+                                   &brz_source_sm90_multiply_cuh, &brz_source_sm90_promote_cuh,
+                                   &brz_source_sm90_zero_points_cuh, &brz_source_sm90_epilogue_cuh,
+                                   &brz_source_sm90_contraction_cu},
                          .tuned = true};
     brz_emit_space(&recipe, &problem->chain.space);
     const int a_rows = emit_inputs(&recipe, problem, config, inputs);
+    emit_promotion(&recipe, problem);
+    brz_sm90_emit_zero_points(&recipe, problem, &inputs->a_sums, &inputs->b_sums);
     brz_sm90_emit_frame(plan, &recipe, problem, config, (a_rows + config->tile_n) * 128);
     return brz_plan_launch(plan, &recipe);
 }

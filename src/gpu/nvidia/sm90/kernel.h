@@ -6,9 +6,17 @@
 
 // An operand is either matrices or, where that is not NULL, patches of images.
 typedef struct brz_sm90_inputs {
-    brz_sm90_matrices a, b;
+    brz_sm90_matrices a, b, twin;
     const brz_sm90_images *a_images, *b_images;
+    brz_view a_sums, b_sums; // along K, where zero points need them
 } brz_sm90_inputs;
+
+// Passes what sm90_pipeline.cuh and sm90_groups.cuh need, and sets up a persistent launch but for
+// its group size. Unless the configuration says, the ring takes the shared memory that is left.
+// Returns the most tiles that there can be.
+int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
+                          const brz_config *config, int ring_at, int stage_bytes,
+                          brz_recipe *recipe);
 
 // After brz_emit_space: all that sm90_pipeline.cuh and sm90_epilogue.cuh need, and the launch.
 void brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,

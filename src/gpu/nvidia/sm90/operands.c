@@ -1,5 +1,7 @@
 #include "gpu/nvidia/sm90/operands.h"
 
+#include <string.h>
+
 #include "jit/access.h"
 
 #define MAX_STRIDE_BYTES ((int64_t)1 << 40)
@@ -11,9 +13,15 @@ static bool allows(brz_math math, brz_dtype dtype) {
 // Types of 8 bits or fewer, all of whose values both f16 and bf16 hold.
 static bool is_narrow(brz_dtype dtype) { return brz_dtype_bits(dtype) <= 8 && dtype != BRZ_E8M0; }
 
+static bool is_f8(brz_dtype dtype) { return dtype == BRZ_F8_E4M3 || dtype == BRZ_F8_E5M2; }
+
 brz_dtype brz_sm90_input_type(const brz_contraction *problem) {
     brz_dtype a = problem->a.dtype, b = problem->b.dtype;
     if (brz_sums_integers(problem)) return is_narrow(a) && is_narrow(b) ? BRZ_S8 : 0;
+    // A step of fp8 is 128 deep, and takes one scale.
+    if (is_f8(a) && is_f8(b) && problem->allows_short_sums &&
+        brz_factors_depth(problem, 128) == 128)
+        return BRZ_F8_E4M3;
     if (is_narrow(a)) a = b == BRZ_BF16 ? b : BRZ_F16;
     if (is_narrow(b)) b = a == BRZ_BF16 ? a : BRZ_F16;
     if (a > BRZ_BF16 || b > BRZ_BF16) return 0;
@@ -25,6 +33,7 @@ brz_dtype brz_sm90_input_type(const brz_contraction *problem) {
 
 brz_dtype brz_sm90_operand_type(const brz_contraction *problem, const brz_view *operand) {
     const brz_dtype dtype = brz_sm90_input_type(problem);
+    if (dtype == BRZ_F8_E4M3) return operand->dtype;
     return dtype == BRZ_S8 && operand->dtype == BRZ_U8 ? BRZ_U8 : dtype;
 }
 
@@ -68,7 +77,7 @@ static bool map_axes(const brz_contraction *problem, const brz_view *view, int i
                             .pitch = view->strides[outer],
                             .transposed = outer == BRZ_AXIS_K};
     // The stride of an axis of size 1 is never used, and may be anything.
-    if (matrices->outer_size == 1) matrices->pitch = brz_round_up(matrices->inner_size, 16);
+    if (matrices->outer_size == 1) matrices->pitch = brz_round_up(matrices->inner_size, 32);
     matrices->view.strides[outer] = matrices->pitch;
 
     const int64_t step = matrices->batch_step = batch_step(space, view, &matrices->batch_count);
@@ -88,12 +97,37 @@ bool brz_sm90_map_input(const brz_contraction *problem, const brz_view *view, in
             map_axes(problem, view, outer_axis, BRZ_AXIS_K, matrices));
 }
 
+static bool map_along_k(const brz_contraction *problem, const brz_view *view, int outer_axis,
+                        brz_sm90_matrices *matrices) {
+    if (!map_axes(problem, view, BRZ_AXIS_K, outer_axis, matrices)) return false;
+    if (!brz_dtype_is_nibble(view->dtype)) return true;
+    matrices->view.dtype = BRZ_U8;
+    for (int axis = 0; axis < BRZ_AXIS_K; axis++) matrices->view.strides[axis] /= 2;
+    matrices->inner_size = brz_ceil_div(matrices->inner_size, 2);
+    matrices->pitch /= 2;
+    matrices->batch_step /= 2;
+    return true;
+}
+
+brz_status brz_sm90_plan_along_k(brz_plan *plan, const brz_contraction *problem, int outer_axis,
+                                 brz_dtype dtype, brz_sm90_matrices *matrices) {
+    const brz_view *view = outer_axis == brz_axis_m(problem) ? &problem->a : &problem->b;
+    if (view->dtype == dtype && map_along_k(problem, view, outer_axis, matrices)) return BRZ_OK;
+    brz_view packed;
+    BRZ_TRY(brz_contraction_repack(plan, problem, outer_axis, BRZ_AXIS_K, dtype, &packed));
+    if (map_along_k(problem, &packed, outer_axis, matrices)) return BRZ_OK;
+    return brz_fail(BRZ_UNSUPPORTED, "an input is too large for a tile map");
+}
+
 brz_status brz_sm90_plan_input(brz_plan *plan, const brz_contraction *problem, int outer_axis,
                                brz_sm90_matrices *matrices) {
     const brz_view *view = outer_axis == brz_axis_m(problem) ? &problem->a : &problem->b;
+    const brz_dtype dtype = brz_sm90_operand_type(problem, view);
+    // A box starts on 16 bytes, and a group on any row.
+    if (brz_cuts_m(problem) && view == &problem->a)
+        return brz_sm90_plan_along_k(plan, problem, outer_axis, dtype, matrices);
     if (brz_sm90_map_input(problem, view, outer_axis, matrices)) return BRZ_OK;
 
-    const brz_dtype dtype = brz_sm90_operand_type(problem, view);
     const bool stays_transposed =
         brz_dtype_bytes(dtype) == 2 && problem->chain.space.dims[outer_axis] > 1 &&
         brz_view_axis_offset(view, outer_axis, 1) < brz_view_axis_offset(view, BRZ_AXIS_K, 1);
@@ -134,4 +168,30 @@ void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *sp
         batches.strides[axis] = view->strides[axis] / step;
     stpcpy(suffix, "_batch");
     brz_emit_offset(recipe, field, space, &batches);
+}
+
+static void emit_tail_map(brz_recipe *recipe, const char *name, const brz_space *space,
+                          const brz_sm90_matrices *matrices, int box_rows) {
+    char tail[16];
+    stpcpy(stpcpy(tail, name), "_tail");
+    brz_sm90_emit_map(recipe, tail, space, matrices, box_rows);
+}
+
+void brz_sm90_emit_matrices(brz_recipe *recipe, const char *name, const brz_space *space,
+                            const brz_sm90_matrices *matrices, int box_rows) {
+    brz_sm90_emit_map(recipe, name, space, matrices, box_rows);
+    emit_tail_map(recipe, name, space, matrices, (int)((matrices->outer_size - 1) % box_rows) + 1);
+}
+
+void brz_sm90_emit_rows(brz_recipe *recipe, const brz_contraction *problem,
+                        const brz_sm90_matrices *a, int box_rows) {
+    const brz_space *space = &problem->chain.space;
+    if (!brz_cuts_m(problem)) {
+        brz_sm90_emit_matrices(recipe, "a", space, a, box_rows);
+        return;
+    }
+    const int rows = (int)brz_lesser(brz_size_m(problem), box_rows);
+    brz_pass_size(recipe, "a_rows", rows);
+    brz_sm90_emit_map(recipe, "a", space, a, rows);
+    emit_tail_map(recipe, "a", space, a, rows);
 }

@@ -1,8 +1,6 @@
 // How a contraction's tensors meet Hopper's copy engine and tensor cores.
 #pragma once
 
-#include <string.h>
-
 #include "jit/recipe.h"
 #include "plan/contraction.h"
 
@@ -11,14 +9,21 @@ bool brz_sm90_is_map_stride(int64_t size, int64_t stride, int bytes);
 void brz_sm90_set_map_axis(brz_tile_map *map, int axis, int64_t size, int64_t stride);
 
 // The type to multiply in, which holds both operands' values exactly unless the problem's math
-// allows less; or 0 if there is none. BRZ_F32 stands for tf32, and BRZ_S8 for both 8-bit integers.
+// allows less; or 0 if there is none. BRZ_F32 stands for tf32, BRZ_S8 for both 8-bit integers,
+// and BRZ_F8_E4M3 for both fp8 types.
 brz_dtype brz_sm90_input_type(const brz_contraction *problem);
 // The type in which the kernel reads one operand.
 brz_dtype brz_sm90_operand_type(const brz_contraction *problem, const brz_view *operand);
 
-// All but the chain.
-static inline void brz_sm90_copy_operands(brz_contraction *to, const brz_contraction *from) {
-    memcpy(to, from, offsetof(brz_contraction, chain));
+// Whether each step of K is summed apart, and then scaled and added in f32.
+static inline bool brz_sm90_promotes(const brz_contraction *problem) {
+    return brz_sm90_input_type(problem) == BRZ_F8_E4M3 ||
+           brz_is_present(&problem->a_factors.scales) || brz_is_present(&problem->b_factors.scales);
+}
+
+// The columns of dst in a tile of `tile_n` sums.
+static inline int brz_sm90_result_n(const brz_contraction *problem, int tile_n) {
+    return brz_is_present(&problem->twin) ? tile_n / 2 : tile_n;
 }
 
 // A batch of matrices that a tile map can describe.
@@ -41,7 +46,17 @@ bool brz_sm90_map_output(const brz_contraction *problem, const brz_view *view,
 brz_status brz_sm90_plan_input(brz_plan *plan, const brz_contraction *problem, int outer_axis,
                                brz_sm90_matrices *matrices);
 
+// Likewise, but as `dtype`, and with K contiguous. A 4-bit type is mapped as bytes.
+brz_status brz_sm90_plan_along_k(brz_plan *plan, const brz_contraction *problem, int outer_axis,
+                                 brz_dtype dtype, brz_sm90_matrices *matrices);
+
 // Passes NAME_map, with boxes of 128 bytes by `box_rows`, and emits its third coordinate as
 //     brz_index brz_offset_NAME_batch(args, at)
 void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *space,
                        const brz_sm90_matrices *matrices, int box_rows);
+// And NAME_tail_map, whose boxes have as many rows as are left over at the end.
+void brz_sm90_emit_matrices(brz_recipe *recipe, const char *name, const brz_space *space,
+                            const brz_sm90_matrices *matrices, int box_rows);
+// The same for `a`. Groups of rows may end anywhere, so both maps' boxes then have args->a_rows.
+void brz_sm90_emit_rows(brz_recipe *recipe, const brz_contraction *problem,
+                        const brz_sm90_matrices *a, int box_rows);

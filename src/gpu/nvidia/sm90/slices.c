@@ -28,7 +28,7 @@ brz_view brz_sm90_slice(brz_plan *plan, const brz_contraction *problem, int slic
     const int64_t floats = partials.strides[BRZ_AXIS_K] = brz_space_count(&padded);
     if (plan) partials.place = brz_plan_scratch(plan, slices * floats * (int64_t)sizeof(float));
 
-    brz_sm90_copy_operands(sliced, problem);
+    brz_contraction_copy_operands(sliced, problem);
     brz_chain_init(&sliced->chain, &problem->chain.space, &partials);
     prepend_axis(&sliced->chain, &sliced->a, &sliced->b);
     spread_slices(&sliced->chain, slices);

@@ -13,16 +13,24 @@
 
 enum { TURN_BARRIER = 1, WARPGROUP_BARRIER = 3 }; // two of each
 
+BRZ_FN int step_bytes(const brz_args *args, const brz_coord &at) {
+    int rows = (int)(brz_dim(args, BRZ_ROW) - at.i[BRZ_ROW]);
+    if (A_IS_PATCHES && rows > 0) rows = TILE_M;
+#if GROUPED
+    if (rows > 0) rows = (int)args->a_rows;
+#endif
+    const int cols = TWINS ? TILE_N : (int)(brz_dim(args, BRZ_COL) - at.i[BRZ_COL]);
+    return bytes_for(rows, TILE_M, A_TRANSPOSED) + bytes_for(cols, TILE_N, B_TRANSPOSED);
+}
+
 // One lane issues the loads, but all run the loops, which lets the compiler keep their state in
 // uniform registers.
-BRZ_FN void produce(const brz_args *args, const tile_maps &maps, const block_work &work) {
+BRZ_FN void produce(const brz_args *all, const tile_maps &maps, const block_work &work) {
     ring_position ring = {0, 0};
     for (brz_u32 tile = work.first_tile; tile < work.tiles; tile += work.tile_step) {
-        const brz_coord at = locate_tile(args, work, tile);
-        const int rows = (int)(brz_dim(args, BRZ_ROW) - at.i[BRZ_ROW]);
-        const int bytes =
-            bytes_for(A_IS_PATCHES && rows > 0 ? TILE_M : rows, TILE_M, A_TRANSPOSED) +
-            bytes_for((int)(brz_dim(args, BRZ_COL) - at.i[BRZ_COL]), TILE_N, B_TRANSPOSED);
+        brz_args of_tile = *all, *args = &of_tile;
+        const brz_coord at = enter_tile(args, work, tile);
+        const int bytes = step_bytes(args, at);
         loader from = start_loading(args, at, SLICED ? (int)at.i[0] * work.steps : work.first_step);
         if (tile == work.first_tile) await_previous_kernel();
         BRZ_ROLLED
@@ -36,21 +44,22 @@ BRZ_FN void produce(const brz_args *args, const tile_maps &maps, const block_wor
         }
     }
     // The other block of a pair signals our barriers, so ours must not end before it has.
-    for (int i = 0; args->sharers > 1 && i < (int)args->stages; i++, advance(args, &ring))
+    for (int i = 0; all->sharers > 1 && i < (int)all->stages; i++, advance(all, &ring))
         barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
 }
 
-BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_work &work, int warp) {
+BRZ_FN void consume(const brz_args *all, const tile_maps &maps, const block_work &work, int warp) {
     const int warpgroup = warp / 4, turn = TURNS > 1 ? warpgroup : 0;
     const int first_row = TEAM > 1 ? warpgroup * ROW_BLOCKS * 64 : 0;
     warp_output out = find_output(warp);
     ring_position ring = {0, 0};
-    if (turn) skip(args, &ring, work.steps);
+    if (turn) skip(all, &ring, work.steps);
     await_previous_kernel();
 
     for (brz_u32 tile = work.first_tile + turn * work.tile_step; tile < work.tiles;
          tile += TURNS * work.tile_step) {
-        const brz_coord at = brz_moved(locate_tile(args, work, tile), first_row + warp % 4 * 16, 0);
+        brz_args of_tile = *all, *args = &of_tile;
+        const brz_coord at = brz_moved(enter_tile(args, work, tile), first_row + warp % 4 * 16, 0);
         const bool has_rows = at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW);
         const bool finishes = has_rows && warp % splits_of(args) == work.split_rank;
         held_columns columns;
@@ -58,10 +67,16 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
 
         sum sums[ACCUMULATORS];
         if (TURNS > 1 && tile != work.first_tile) named_sync(TURN_BARRIER + turn, 256);
-        const int last_stage = multiply(args, work, first_row, &ring, sums, [&] {
-            // No sooner, or it would hold up the loads that the first products wait for.
+        // No sooner, or it would hold up the loads that the first products wait for.
+        const auto once_started = [&] {
             if (finishes) request_operands(args, maps, out, at);
-        });
+        };
+#if PROMOTES
+        const int last_stage =
+            multiply_and_promote(args, work, at, first_row, &ring, sums, once_started);
+#else
+        const int last_stage = multiply(args, work, first_row, &ring, sums, once_started);
+#endif
         if (TURNS > 1 && tile + work.tile_step < work.tiles)
             named_arrive(TURN_BARRIER + (turn ^ 1), 256);
         wgmma_wait<0>();
@@ -76,6 +91,9 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
             named_sync(WARPGROUP_BARRIER + warpgroup, 128);
         }
         if (splits_of(args) > 1) gather_splits(args, work, has_rows, finishes, sums);
+#if HAS_ZERO_POINTS
+        if (finishes) remove_zero_points(args, at, sums);
+#endif
         if (finishes) finish_rows(args, maps, &out, at, sums);
         if (TURNS > 1) skip(args, &ring, work.steps);
     }
@@ -94,7 +112,9 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
 #if DST_IS_MAPPED
     maps.dst = &dst_map;
 #endif
-#if STAGED_TILE
+#if TWINS
+    maps.twin = &twin_map;
+#elif STAGED_TILE
     maps.operand = &operand_map;
 #endif
     const int warp = warp_index(), thread = brz_thread();
@@ -105,15 +125,16 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
         if (brz_dim(args, BRZ_ROW) % TILE_M) map_prefetch(maps.a_tail);
         if (brz_dim(args, BRZ_COL) % TILE_N) map_prefetch(maps.b_tail);
         if (DST_IS_MAPPED) map_prefetch(maps.dst);
-        if (STAGED_TILE) map_prefetch(maps.operand);
+        if (STAGED_TILE) map_prefetch(TWINS ? maps.twin : maps.operand);
     }
     if (thread < MAX_STAGES) {
         barrier_init(full_barrier(thread), 1);
         barrier_init(empty_barrier(thread), 4 * TEAM * (int)args->sharers);
     }
-    if (STAGED_TILE && thread < 4 * CONSUMERS * BUFFERS) barrier_init(operand_barrier(thread), 1);
+    if (LOADS_OPERAND && thread < 4 * CONSUMERS * BUFFERS) barrier_init(operand_barrier(thread), 1);
     barrier_publish();
-    const block_work work = find_work(args);
+    block_work work = find_work(args);
+    work.tiles = count_tiles(args);
     brz_barrier();
     if (args->sharers > 1) cluster_meet();
 

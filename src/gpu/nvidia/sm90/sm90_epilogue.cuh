@@ -3,7 +3,8 @@
 // A 16-bit chunk passes through one of the warp's BUFFERS in shared memory, and leaves by the copy
 // engine or, if dst's rows are not aligned, by coalesced stores. A staged operand arrives in the
 // same buffer beforehand. Other types go straight from registers (BUFFERS is 0).
-#define CHUNK_VALUES 32 // in each lane
+#define LOADS_OPERAND (STAGED_TILE && !TWINS) // a twin's product is in registers already
+#define CHUNK_VALUES 32                       // in each lane
 #define CHUNK_BYTES 2048
 #define CHUNKS (ACCUMULATORS / CHUNK_VALUES)
 #define COLUMNS_EACH ((TILE_N + 127) / 128)
@@ -30,7 +31,7 @@ BRZ_FN int buffer_at(const warp_output &out, int chunk) {
 BRZ_FN int swizzled(int row, int piece) { return row * 128 + (piece ^ row % 8) * 16; }
 
 BRZ_FN brz_coord chunk_corner(const brz_coord &at, int chunk) {
-    return brz_moved(at, chunk / (TILE_N / 64) * 64, chunk % (TILE_N / 64) * 64);
+    return brz_moved(at, chunk / (RESULT_N / 64) * 64, chunk % (RESULT_N / 64) * 64);
 }
 
 // ---- Operands -----------------------------------------------------------------------------------
@@ -56,7 +57,7 @@ BRZ_FN void share_columns(const warp_output &out, const held_columns &held) {
     }
 }
 
-#if STAGED_TILE
+#if LOADS_OPERAND
 // For the elected lane. Chunks that have no buffer yet are brought as far as L2.
 BRZ_FN void request_operand(const brz_args *args, const tile_maps &maps, const warp_output &out,
                             const brz_coord &at, int chunk, bool has_buffer) {
@@ -89,7 +90,7 @@ BRZ_FN void read_operand(warp_output *out, int first, float *values) {
 
 BRZ_FN void request_operands(const brz_args *args, const tile_maps &maps, const warp_output &out,
                              const brz_coord &at) {
-#if STAGED_TILE
+#if LOADS_OPERAND
     if (!is_elected()) return;
     BRZ_UNROLL
     for (int chunk = 0; chunk < CHUNKS; chunk++)
@@ -102,7 +103,7 @@ BRZ_FN void request_operands(const brz_args *args, const tile_maps &maps, const 
 #if BUFFERS
 BRZ_FN void write_batch(const warp_output &out, int first, const float *x) {
     const int lane = lane_index();
-    if (first % CHUNK_VALUES == 0 && !STAGED_TILE) {
+    if (first % CHUNK_VALUES == 0 && !LOADS_OPERAND) {
         if (DST_IS_MAPPED && is_elected()) await_stores<BUFFERS - 1>();
         __syncwarp();
     }
@@ -117,20 +118,9 @@ BRZ_FN void write_batch(const warp_output &out, int first, const float *x) {
     }
 }
 
-BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_output &out,
-                       const brz_coord &at, int chunk) {
-    const brz_coord corner = chunk_corner(at, chunk);
-#if DST_IS_MAPPED
-    fence_for_copies();
-    __syncwarp();
-    if (!is_elected()) return;
-    box_store({maps.dst, (int)corner.i[BRZ_COL], (int)corner.i[BRZ_ROW],
-               (int)brz_offset_dst_batch(args, at)},
-              shared_at(buffer_at(out, chunk)));
-#if STAGED_TILE
-    if (chunk + BUFFERS < CHUNKS) request_operand(args, maps, out, at, chunk + BUFFERS, true);
-#endif
-#else
+#if !DST_IS_MAPPED || GROUPED
+BRZ_FN void store_chunk(const brz_args *args, const warp_output &out, const brz_coord &corner,
+                        int chunk) {
     __syncwarp();
     const int lane = lane_index();
     const char *buffer = shared + buffer_at(out, chunk) + lane % 8 * 2;
@@ -148,6 +138,33 @@ BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_o
                 ((unsigned short *)args->dst)[brz_offset_dst(args, to)] = bits[i];
         }
     }
+}
+#endif
+
+BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_output &out,
+                       const brz_coord &at, int chunk) {
+    const brz_coord corner = chunk_corner(at, chunk);
+#if DST_IS_MAPPED
+    bool is_whole = true;
+#if GROUPED // the copy engine would go on into the next group's rows
+    is_whole = corner.i[BRZ_ROW] + 16 <= brz_dim(args, BRZ_ROW);
+    if (!is_whole && corner.i[BRZ_ROW] < brz_dim(args, BRZ_ROW))
+        store_chunk(args, out, corner, chunk);
+#endif
+    fence_for_copies();
+    __syncwarp();
+    if (!is_elected()) return;
+    if (is_whole)
+        box_store({maps.dst, (int)corner.i[BRZ_COL], (int)corner.i[BRZ_ROW],
+                   (int)brz_offset_dst_batch(args, at)},
+                  shared_at(buffer_at(out, chunk)));
+    else
+        await_stores<0>(); // write_batch counts on a store for every chunk
+#if LOADS_OPERAND
+    if (chunk + BUFFERS < CHUNKS) request_operand(args, maps, out, at, chunk + BUFFERS, true);
+#endif
+#else
+    store_chunk(args, out, corner, chunk);
 #endif
 }
 #endif
@@ -172,12 +189,16 @@ BRZ_FN void finish_rows(const brz_args *args, const tile_maps &maps, warp_output
 #else
     BRZ_UNROLL
 #endif
-    for (int first = 0; first < ACCUMULATORS; first += BATCH) {
-        const int row = first / (TILE_N / 2) * 64 + lane / 4;
-        const int col = first % (TILE_N / 2) * 2 + lane % 4 * 2;
+    for (int first = 0; first < ROW_BLOCKS * RESULT_N / 2; first += BATCH) {
+        const int block = first / (RESULT_N / 2), within = first % (RESULT_N / 2);
+        const int row = block * 64 + lane / 4, col = within * 2 + lane % 4 * 2;
         float x[BATCH], operand[BATCH];
-        take_batch(sums, first, x);
-#if STAGED_TILE
+        take_batch(sums, block * TILE_N / 2 + within, x);
+#if TWINS
+        take_batch(sums, block * TILE_N / 2 + RESULT_N / 2 + within, operand);
+        BRZ_EACH_VALUE operand[i] =
+            brz_unpack(OPERAND_TYPE, brz_to_bits(OPERAND_TYPE, operand[i]), 0);
+#elif LOADS_OPERAND
         read_operand(out, first, operand);
 #endif
         brz_epilogue(args, brz_moved(at, row, col), x, out->columns + col, operand);

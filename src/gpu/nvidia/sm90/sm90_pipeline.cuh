@@ -4,13 +4,14 @@
 #define TURNS (CONSUMERS / TEAM)
 #define ROW_BLOCKS (TILE_M / 64 / TEAM)
 #define ACCUMULATORS (ROW_BLOCKS * TILE_N / 2)
+#define RESULT_N (TILE_N >> TWINS) // with TWINS, two columns of sums make one of dst
 
 // The host lays shared memory out: output buffers from 0, then COLUMNS_AT, BARRIERS_AT and RING_AT.
 BRZ_FN brz_u32 full_barrier(int stage) { return shared_at(BARRIERS_AT) + 16 * stage; }
 BRZ_FN brz_u32 empty_barrier(int stage) { return full_barrier(stage) + 8; }
 
 struct tile_maps {
-    const tile_map *a, *a_tail, *b, *b_tail, *dst, *operand;
+    const tile_map *a, *a_tail, *b, *b_tail, *dst, *operand, *twin;
 };
 
 // A cluster is either a pair, whose tiles lie one above the other and share B, or `splits` blocks
@@ -54,7 +55,7 @@ BRZ_FN brz_coord locate_tile(const brz_args *args, const block_work &work, brz_u
     const brz_u32 rows = min(band_rows, down - band * band_rows), col = in_band / rows;
     const brz_u32 row = band * band_rows + in_band - col * rows;
     at.i[BRZ_ROW] = (row * (brz_u32)args->sharers + work.pair_rank) * TILE_M;
-    at.i[BRZ_COL] = (band & 1 ? across - 1 - col : col) * TILE_N;
+    at.i[BRZ_COL] = (band & 1 ? across - 1 - col : col) * RESULT_N;
     return at;
 }
 

@@ -1,16 +1,15 @@
-// wgmma: a warpgroup multiplies 64 rows by 64 to 256 columns, over 32 bytes of K. B lies in shared
+// wgmma: a warpgroup multiplies 64 rows by 16 to 256 columns, over 32 bytes of K. B lies in shared
 // memory, and A either there or in registers.
 //
 // Lane l of warp w holds rows 16 w + l / 4 and 8 below it. Accumulators 4 j to 4 j + 3 are columns
 // 8 j + 2 (l % 4) and the next, in the first row and then in the second.
 
 // clang-format off
-#define NAMES_64 \
-    "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15," \
-    "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
-#define NAMES_128 NAMES_64 \
-    ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47," \
-    "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define NAMES_16 "%0,%1,%2,%3,%4,%5,%6,%7"
+#define NAMES_32 NAMES_16 ",%8,%9,%10,%11,%12,%13,%14,%15"
+#define NAMES_64 NAMES_32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define NAMES_96 NAMES_64 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
+#define NAMES_128 NAMES_96 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
 #define NAMES_192 NAMES_128 \
     ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79," \
     "%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
@@ -21,13 +20,19 @@
 #define INPUTS_128(before, between) before "%66" between "%64, %65"
 #define INPUTS_192(before, between) before "%98" between "%96, %97"
 #define INPUTS_256(before, between) before "%130" between "%128, %129"
+#define HELD_INPUTS_16(before, between) before "%13" between "{%8, %9, %10, %11}, %12"
+#define HELD_INPUTS_32(before, between) before "%21" between "{%16, %17, %18, %19}, %20"
 #define HELD_INPUTS_64(before, between) before "%37" between "{%32, %33, %34, %35}, %36"
+#define HELD_INPUTS_96(before, between) before "%53" between "{%48, %49, %50, %51}, %52"
 #define HELD_INPUTS_128(before, between) before "%69" between "{%64, %65, %66, %67}, %68"
 #define HELD_INPUTS_192(before, between) before "%101" between "{%96, %97, %98, %99}, %100"
 #define HELD_INPUTS_256(before, between) before "%133" between "{%128, %129, %130, %131}, %132"
 #define BIND_4(d) BIND((d)[0]), BIND((d)[1]), BIND((d)[2]), BIND((d)[3])
 #define BIND_16(d) BIND_4(d), BIND_4(d + 4), BIND_4(d + 8), BIND_4(d + 12)
+#define OUTPUTS_16(d) BIND_4(d), BIND_4(d + 4)
+#define OUTPUTS_32(d) BIND_16(d)
 #define OUTPUTS_64(d) BIND_16(d), BIND_16(d + 16)
+#define OUTPUTS_96(d) OUTPUTS_64(d), BIND_16(d + 32)
 #define OUTPUTS_128(d) OUTPUTS_64(d), OUTPUTS_64(d + 32)
 #define OUTPUTS_192(d) OUTPUTS_128(d), OUTPUTS_64(d + 64)
 #define OUTPUTS_256(d) OUTPUTS_192(d), OUTPUTS_64(d + 96)
@@ -44,8 +49,10 @@
 #define NAME_OF_3 "bf16"
 #define NAME_OF_6 "s8"
 #define NAME_OF_7 "u8"
+#define NAME_OF_10 "e5m2"
+#define NAME_OF_11 "e4m3"
 #define INPUT_TYPES JOIN(NAME_OF_, A_TYPE) "." JOIN(NAME_OF_, B_TYPE)
-#if A_TYPE > 3
+#if A_TYPE == 6 || A_TYPE == 7
 typedef int sum;
 #define BIND(x) "+r"(x)
 #define SET(x) "=r"(x)
@@ -57,6 +64,9 @@ typedef float sum;
 #define SET(x) "=f"(x)
 #if A_TYPE == 1
 #define WGMMA_TYPES "k8.f32." INPUT_TYPES
+#define WGMMA_OPTIONS(transposes) ", 1, 1"
+#elif A_TYPE >= 10
+#define WGMMA_TYPES "k32.f32." INPUT_TYPES
 #define WGMMA_OPTIONS(transposes) ", 1, 1"
 #else
 #define WGMMA_TYPES "k16.f32." INPUT_TYPES

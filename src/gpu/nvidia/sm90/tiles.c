@@ -8,6 +8,7 @@ const brz_sm90_tile brz_sm90_tiles[] = {
     {"256x64 pingpong", 256, 64, 2, false, 2, 232, 900},
     {"64x128 single", 64, 128, 1, false, 2, 232, 430},
     {"64x64 single", 64, 64, 1, false, 1, 232, 270},
+    {"128x128 cooperative", 128, 128, 2, true, 2, 232, 700},
     {NULL, 0, 0, 0, false, 0, 0, 0},
 };
 
@@ -67,9 +68,11 @@ bool brz_sm90_fit_tile(const brz_hw *hw, const brz_tuning *tuning, const brz_con
     const int staged = fit->injection.staged_tile;
     if (staged >= 0 && !brz_sm90_map_output(problem, &chain->views[staged], &operand))
         fit->injection.staged_tile = -1;
+    if (brz_is_present(&problem->twin)) fit->injection.staged_tile = BRZ_TWIN_VIEW;
 
     fit->instructions = brz_injector_needs(hw, chain, &site).instructions;
-    fit->rolled = fit->instructions * accumulators > UNROLLED_INSTRUCTIONS;
+    fit->rolled =
+        fit->instructions * brz_sm90_result_n(problem, accumulators) > UNROLLED_INSTRUCTIONS;
     fit->columns_at = buffer_bytes;
     fit->barriers_at =
         buffer_bytes + tile->consumers * fit->injection.staged_columns * column_bytes;

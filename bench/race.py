@@ -12,20 +12,23 @@ import argparse
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 
-from racing import brazen, cpu, layers, scoreboard
+from racing import brazen, layers, scoreboard
+from racing.parts import (
+    LLM_GROUPS,
+    TextRace,
+    UnavailableError,
+    open_devices,
+    race_matmuls,
+    race_on_cpu,
+)
 from racing.report import Report
 from racing.scoreboard import GROUPS, Shape
 
-ALL_GROUPS = (*GROUPS, *layers.GROUPS, "attention", "rnn", "memory", "cpu")
+ALL_GROUPS = (*GROUPS, *LLM_GROUPS, *layers.GROUPS, "attention", "rnn", "memory", "cpu")
 DEFAULT_LIBRARY = Path(__file__).resolve().parent.parent / "build" / "libbrazen.so"
-
-
-class UnavailableError(Exception):
-    """This machine lacks something that a group needs."""
 
 
 def parse_groups(text: str) -> list[str]:
@@ -80,7 +83,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="FILE",
         help="for the conv groups: one of benchdnn's lists of shapes; may be repeated",
     )
-    add("--no-compile", action="store_true", help="leave torch.compile out of the memory group")
+    add("--no-compile", action="store_true", help="leave torch.compile out of the peers")
     add("--rounds", type=parse_rounds, default=21, help="timings per median (default: 21)")
     add(
         "--tunings",
@@ -105,169 +108,6 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def open_devices(libraries: Sequence[Path], tunings: Sequence[str]) -> dict[str, brazen.Device]:
-    devices = {}
-    for library in libraries:
-        for tuning in tunings:
-            name = f"{library if len(libraries) > 1 else 'brazen'} {tuning}".strip()
-            try:
-                devices[name] = brazen.Device(library, tuning)
-            except (OSError, brazen.BrazenError) as error:
-                raise UnavailableError(str(error)) from error
-    return devices
-
-
-def try_create(
-    device: brazen.Device, group: str, shape: Shape
-) -> brazen.Matmul | brazen.BrazenError:
-    try:
-        return scoreboard.create(device, GROUPS[group], shape)
-    except brazen.BrazenError as error:
-        return error
-
-
-def try_text(
-    device: brazen.Device, text_form: brazen.TextForm, line: str
-) -> brazen.Primitive | brazen.BrazenError:
-    try:
-        return brazen.Primitive(device, text_form.describe(line))
-    except brazen.BrazenError as error:
-        return error
-
-
-def race_on_gpu(
-    problems: Sequence[tuple[str, Shape]],
-    devices: Mapping[str, brazen.Device],
-    rounds: int,
-    report: Report,
-) -> None:
-    with ThreadPoolExecutor() as pool:
-        pending = [
-            {name: pool.submit(try_create, device, *problem) for name, device in devices.items()}
-            for problem in problems
-        ]
-        try:
-            from racing import matmul  # PyTorch loads while the kernels compile
-        except ImportError as error:
-            pool.shutdown(cancel_futures=True)
-            raise UnavailableError(str(error)) from error
-
-    matmul.start(devices.values())
-    report.say(f"{next(iter(devices.values())).name}, microseconds")
-    for (group, shape), futures in zip(problems, pending, strict=True):
-        primitives = {name: future.result() for name, future in futures.items()}
-        report.add(matmul.race(group, shape, primitives, rounds))
-
-
-def race_memory(
-    bridge: Path, devices: Mapping[str, brazen.Device], options: argparse.Namespace, report: Report
-) -> None:
-    try:
-        text_form = brazen.TextForm(bridge)
-        from racing import matmul, memory
-        from racing.memory_rows import ROWS
-    except (OSError, ImportError) as error:
-        raise UnavailableError(str(error)) from error
-
-    rows = {i: row for i, row in enumerate(ROWS) if options.match.search(f"{row.group} {row.name}")}
-    if not rows:
-        raise UnavailableError(f"no row matches {options.match.pattern!r}")
-    with ThreadPoolExecutor() as pool:
-        pending = [
-            {
-                name: pool.submit(try_text, device, text_form, row.text)
-                for name, device in devices.items()
-            }
-            for row in rows.values()
-        ]
-        if not options.no_compile:
-            memory.compile_peers(list(rows))
-
-    matmul.start(devices.values())
-    ceiling = memory.copy_ceiling(options.rounds)
-    name = next(iter(devices.values())).name
-    report.say(f"{name}, microseconds; a copy moves {ceiling / 1e6:.2f} TB/s")
-    for row, futures in zip(rows.values(), pending, strict=True):
-        primitives = {name: future.result() for name, future in futures.items()}
-        compiles = not options.no_compile
-        try:
-            report.add(memory.race(row, primitives, options.rounds, ceiling, compiles=compiles))
-        except RuntimeError as error:  # PyTorch's
-            print(f"race.py: {row.group} {row.name} failed: {error}", file=sys.stderr)
-            report.failures += 1
-
-
-def race_cudnn(
-    bridge: Path,
-    devices: Mapping[str, brazen.Device],
-    groups: Sequence[str],
-    options: argparse.Namespace,
-    report: Report,
-) -> None:
-    try:
-        text_form = brazen.TextForm(bridge)
-        from racing import attention, convolution, matmul, memory
-    except (OSError, ImportError) as error:
-        raise UnavailableError(str(error)) from error
-
-    rows = [
-        row
-        for group in groups
-        for row in (
-            attention.ROWS
-            if group == "attention"
-            else convolution.rows(text_form, group, options.layers)
-        )
-    ]
-    rows = [row for row in rows if options.match.search(f"{row.group} {row.name}")]
-    if not rows:
-        raise UnavailableError(f"no row matches {options.match.pattern!r}")
-    with ThreadPoolExecutor() as pool:
-        pending = [
-            {
-                name: pool.submit(try_text, device, text_form, row.text)
-                for name, device in devices.items()
-            }
-            for row in rows
-        ]
-
-    matmul.start(devices.values())
-    report.say(f"{next(iter(devices.values())).name}, microseconds")
-    for row, futures in zip(rows, pending, strict=True):
-        primitives = {name: future.result() for name, future in futures.items()}
-        try:
-            report.add(memory.race(row, primitives, options.rounds, None, compiles=False))
-        except RuntimeError as error:  # PyTorch's
-            print(f"race.py: {row.group} {row.name} failed: {error}", file=sys.stderr)
-            report.failures += 1
-
-
-def race_rnn(
-    bridge: Path, devices: Mapping[str, brazen.Device], rounds: int, report: Report
-) -> None:
-    try:
-        text_form = brazen.TextForm(bridge)
-        from racing import matmul, rnn
-    except (OSError, ImportError) as error:
-        raise UnavailableError(str(error)) from error
-
-    primitives = {name: try_text(device, text_form, rnn.TEXT) for name, device in devices.items()}
-    matmul.start(devices.values())
-    report.say(f"{next(iter(devices.values())).name}, microseconds")
-    try:
-        report.add(rnn.race(primitives, rounds))
-    except RuntimeError as error:  # PyTorch's
-        print(f"race.py: rnn {rnn.NAME} failed: {error}", file=sys.stderr)
-        report.failures += 1
-
-
-def race_on_cpu(program: Path, report: Report) -> None:
-    if not program.exists():
-        raise UnavailableError(f"{program} is not built, for lack of oneDNN (docs/cpu.md)")
-    for row in cpu.race(program):
-        report.add(row)
-
-
 def main() -> int:
     options = parse_arguments()
     groups = options.groups or (GROUPS if options.rows or options.tunings else ALL_GROUPS)
@@ -285,22 +125,25 @@ def main() -> int:
     report = Report(None if options.json is sys.stdout else sys.stdout, options.json)
     parts: dict[str, Callable[[], None]] = {}
     if problems:
-        parts["the matmul groups"] = lambda: race_on_gpu(
+        parts["the matmul groups"] = lambda: race_matmuls(
             problems, open_devices(libraries, tunings), options.rounds, report
         )
-    bridge = libraries[0].parent / "librace_text_form.so"
+
+    def text_race() -> TextRace:
+        bridge = libraries[0].parent / "librace_text_form.so"
+        devices = open_devices(libraries, tunings)
+        return TextRace(
+            bridge, devices, options.match, options.rounds, not options.no_compile, report
+        )
+
+    if of_llms := [name for name in groups if name in LLM_GROUPS]:
+        parts["the quantised, gated and experts groups"] = lambda: text_race().llm(of_llms)
     if of_cudnn := [name for name in groups if name in (*layers.GROUPS, "attention")]:
-        parts["the conv and attention groups"] = lambda: race_cudnn(
-            bridge, open_devices(libraries, tunings), of_cudnn, options, report
-        )
+        parts["the conv and attention groups"] = lambda: text_race().cudnn(of_cudnn, options.layers)
     if "rnn" in groups:
-        parts["the rnn group"] = lambda: race_rnn(
-            bridge, open_devices(libraries, tunings), options.rounds, report
-        )
+        parts["the rnn group"] = lambda: text_race().rnn()
     if "memory" in groups:
-        parts["the memory group"] = lambda: race_memory(
-            bridge, open_devices(libraries, tunings), options, report
-        )
+        parts["the memory group"] = lambda: text_race().memory()
     if "cpu" in groups:
         parts["the cpu group"] = lambda: race_on_cpu(libraries[0].parent / "cpu_race", report)
 

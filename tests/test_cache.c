@@ -2,7 +2,9 @@
 #include <errno.h>
 #include <glob.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -207,6 +209,60 @@ static void test_racing_processes(void) {
     EXPECT(empty_folder() == 1, "the race left files behind");
 }
 
+// A limit on a file's size ends its writer half-way or, with the signal ignored, fills the disk.
+static void test_cut_writes(void) {
+    for (int is_killed = 0; is_killed < 2; is_killed++) {
+        empty_folder();
+        if (fork() == 0) {
+            signal(SIGXFSZ, is_killed ? SIG_DFL : SIG_IGN);
+            setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+            setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100});
+            _exit(!gives(open_fake("1"), "k"));
+        }
+        int status = -1;
+        wait(&status);
+        EXPECT(is_killed ? WTERMSIG(status) == SIGXFSZ : status == 0, "status %d", status);
+        EXPECT(compiles_for("1", "k") == 1, "half a file was used");
+        EXPECT(compiles_for("1", "k") == 0, "half a file left the cache unusable");
+        EXPECT(empty_folder() == 1u + is_killed, "a failed write left its file behind");
+    }
+}
+
+static void test_trust(void) {
+    enum { NOBODY = 65534 };
+    empty_folder();
+    compiles_for("1", "k");
+    glob_t files = files_in_folder();
+    if (!EXPECT(files.gl_pathc == 1, "expected one file")) return;
+    const char *file = files.gl_pathv[0];
+    EXPECT(!chmod(folder, 0555) && compiles_for("1", "k") == 0, "a read-only cache was not read");
+    EXPECT(!chmod(folder, 0770) && compiles_for("1", "k") == 1, "a group's folder was trusted");
+    EXPECT(!chmod(folder, 01777) && compiles_for("1", "k") == 1 && compiles_for("2", "k") == 1,
+           "everyone's folder was trusted");
+    chmod(folder, 0700);
+    EXPECT(!chmod(file, 0666) && compiles_for("1", "k") == 1, "everyone's file was trusted");
+    if (geteuid() == 0 && !chown(file, NOBODY, NOBODY)) {
+        EXPECT(compiles_for("1", "k") == 1, "another user's file was trusted");
+        EXPECT(!chown(folder, NOBODY, NOBODY) && compiles_for("1", "k") == 1 &&
+                   !chown(folder, 0, 0),
+               "another user's folder was trusted");
+    }
+    EXPECT(!unlink(file) && !mkfifo(file, 0600) && compiles_for("1", "k") == 1, "a FIFO was read");
+    EXPECT(compiles_for("1", "k") == 0, "the cache did not recover");
+    globfree(&files);
+    EXPECT(empty_folder() == 1, "an untrusted folder was written to");
+}
+
+static void test_no_home(void) {
+    if (fork() == 0) {
+        clearenv();
+        _exit(compiles_for("1", "k") + compiles_for("1", "k"));
+    }
+    int status = -1;
+    wait(&status);
+    EXPECT(WEXITSTATUS(status) == 2, "status %#x", status);
+}
+
 // The second opening shares nothing with the first but the disk.
 static void test_real_device(brz_device *listed) {
     empty_folder();
@@ -240,6 +296,9 @@ int main(void) {
     test_damage();
     test_disk_limit();
     test_racing_processes();
+    test_cut_writes();
+    test_trust();
+    test_no_home();
     test_each_device_of("opencl", test_real_device);
     test_each_device_of("cuda", test_real_device);
     empty_folder();

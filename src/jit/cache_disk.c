@@ -28,6 +28,18 @@ typedef struct header {
 
 static const char magic[8] = {'b', 'r', 'a', 'z', 'e', 'n', 0, 1};
 
+// A binary is code, so nothing is trusted that another user could have put there.
+static bool is_trusted(const struct stat *about) {
+    return (about->st_uid == geteuid() || about->st_uid == 0) &&
+           !(about->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+// A missing folder will be made so.
+static bool is_private(const char *folder) {
+    struct stat about;
+    return stat(folder, &about) != 0 || is_trusted(&about);
+}
+
 brz_status brz_disk_cache_open(brz_disk_cache *disk) {
     *disk = (brz_disk_cache){.limit_bytes = (int64_t)DEFAULT_LIMIT_MB << 20};
     const char *limit = brz_setting("BRAZEN_CACHE_MB");
@@ -54,6 +66,9 @@ brz_status brz_disk_cache_open(brz_disk_cache *disk) {
         brz_text_free(&folder);
     else
         disk->folder = folder.chars;
+    if (disk->folder && !is_private(disk->folder))
+        brz_warn("kernels are not cached in %s, since another user owns it or can write to it",
+                 disk->folder);
     return status;
 }
 
@@ -61,7 +76,7 @@ void brz_disk_cache_close(brz_disk_cache *disk) { free(disk->folder); }
 
 static bool path_of(const brz_disk_cache *disk, const char *compiler, const char *source,
                     char path[PATH_MAX]) {
-    if (!disk->folder) return false;
+    if (!disk->folder || !is_private(disk->folder)) return false;
     const uint64_t hash = brz_hash(brz_hash(0, compiler, strlen(compiler)), source, strlen(source));
     return snprintf(path, PATH_MAX, "%s/%016" PRIx64 SUFFIX, disk->folder, hash) < PATH_MAX;
 }
@@ -92,8 +107,7 @@ static bool read_entry(FILE *file, const char *compiler, const char *source,
                        brz_binary_code *code) {
     struct stat about;
     header head;
-    // A binary is code, so another user's file is never trusted.
-    if (fstat(fileno(file), &about) != 0 || (about.st_uid != geteuid() && about.st_uid != 0) ||
+    if (fstat(fileno(file), &about) != 0 || !S_ISREG(about.st_mode) || !is_trusted(&about) ||
         fread(&head, sizeof head, 1, file) != 1 || !head.binary_bytes ||
         head.binary_bytes > (uint64_t)about.st_size || !continues_with(file, compiler) ||
         !continues_with(file, source))
@@ -108,7 +122,10 @@ bool brz_disk_cache_read(const brz_disk_cache *disk, const char *compiler, const
                          brz_binary_code *code) {
     *code = (brz_binary_code){0};
     char path[PATH_MAX];
-    FILE *file = path_of(disk, compiler, source, path) ? fopen(path, "rbe") : NULL;
+    if (!path_of(disk, compiler, source, path)) return false;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // a FIFO would wait
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "rb");
+    if (!file && descriptor >= 0) close(descriptor);
     if (!file) return false;
     const bool found = read_entry(file, compiler, source, code);
     if (found) {

@@ -8,7 +8,7 @@ typedef struct brz_disk_cache {
     int64_t limit_bytes;
 } brz_disk_cache;
 
-// Reads BRAZEN_CACHE_DIR and BRAZEN_CACHE_MB, and touches no file.
+// Reads BRAZEN_CACHE_DIR and BRAZEN_CACHE_MB, and changes no file.
 brz_status brz_disk_cache_open(brz_disk_cache *disk);
 void brz_disk_cache_close(brz_disk_cache *disk);
 

@@ -14,7 +14,8 @@ static bool is_solid(const brz_tensor *tensor) {
     brz_tensor_order(tensor, order);
     brz_tensor_pack(&packed, order);
     for (int d = 0; d < (int)tensor->rank; d++)
-        if (tensor->dims[d] > brz_tensor_block(tensor, d) && tensor->strides[d] != packed.strides[d])
+        if (tensor->dims[d] > brz_tensor_block(tensor, d) &&
+            tensor->strides[d] != packed.strides[d])
             return false;
     return true;
 }
@@ -84,7 +85,8 @@ brz_status brz_overlap_check(const brz_operation *op, const brz_ref *refs, int64
     int64_t spans[BRZ_MAX_OPERANDS];
     for (int i = 0; i < op->operand_count; i++) {
         const brz_operand *operand = &op->operands[i];
-        const bool is_placed = operand->tensor.layout != BRZ_HOST_SCALAR && (at[i].buffer || at[i].at);
+        const bool is_placed =
+            operand->tensor.layout != BRZ_HOST_SCALAR && (at[i].buffer || at[i].at);
         spans[i] = is_placed ? brz_tensor_span(&operand->tensor) : 0;
         if ((scratch.buffer || scratch.at) && meet(scratch, scratch_bytes, at[i], spans[i]) &&
             (scratch.at == at[i].at || is_solid(&operand->tensor)))

@@ -32,8 +32,7 @@ static brz_status add_step(brz_operation *op, int i, const char *name, const brz
     if (!brz_algorithm_name(algorithm))
         return brz_fail(BRZ_INVALID, "%s has algorithm %u, which is not a brz_algorithm", name,
                         algorithm);
-    if (theirs->unused)
-        return brz_fail(BRZ_INVALID, "%s sets `unused`, which must be 0", name);
+    if (theirs->unused) return brz_fail(BRZ_INVALID, "%s sets `unused`, which must be 0", name);
     const bool has_operand = !brz_is_eltwise(algorithm) && algorithm != BRZ_SUM;
     if ((theirs->operand && !has_operand) || (theirs->condition && algorithm != BRZ_SELECT))
         return brz_fail(BRZ_INVALID, "%s is %s, which takes no %s", name,

@@ -1,5 +1,6 @@
 """benchdnn's syntax, and what a mistake in it is told."""
 
+import json
 import tempfile
 import unittest
 from pathlib import Path
@@ -85,10 +86,38 @@ class Syntax(unittest.TestCase):
         self.refused(outer, f"{self.folder}/inner:4: '--sdt=f16,f17': expected a type")
 
     def test_broken_files(self):
-        self.refused(self.batch("loop", "--batch=loop"), "does one include itself?")
+        self.refused(self.batch("loop", "--batch=loop"), f"{self.folder}/loop includes itself")
+        self.batch("pong", "--batch=./ping")
+        self.refused(self.batch("ping", "--batch=pong"), f"{self.folder}/ping includes itself")
         self.refused(self.batch("wide", "--reorder 4".encode("utf-16")), "as in UTF-16")
         self.refused(
             self.batch("cut", "--reorder --sdt=f32,\\"), "cut:1: '--sdt=f32,': expected more"
+        )
+
+    def test_limits(self):
+        for level in range(40):
+            self.batch(f"deep{level}", f"--batch=deep{level + 1}")
+            self.batch(f"wide{level}", f"--batch=wide{level + 1} " * 2 * (level < 30))
+        self.refused(f"--batch={self.folder}/deep0", "nest over 32 deep")
+        self.refused(f"--batch={self.folder}/wide0", "included over 100000 times")
+        values = ",".join(map(str, range(1, 102)))
+        self.refused(
+            f"--eltwise --alpha={values} --beta={values} --mb={values} 4",
+            "'4': its options' lists make 1030301 cases; the most is 1000000",
+        )
+
+    def test_a_problem_larger_than_memory(self):
+        for command in ("check", "bench"):
+            for problem in ("--eltwise 1048576x1048576", "--reorder --strides=1099511627776: 2"):
+                result = brazen(f"{command} {problem}")
+                self.assertEqual(result.returncode, 1)
+                self.assertRegex(result.stdout + result.stderr, r"it needs \d+.0 GiB, and cpu has")
+
+    def test_names_stay_text_in_json(self):
+        name = b'"\\\x01\xc3\xa9\xe9\xed\xa0\x80"'
+        result = brazen([b"bench", b"--json", b"--max-ms-per-prb=1", b"--eltwise", b"4096n" + name])
+        self.assertTrue(
+            json.loads(result.stdout)["problem"].endswith(name.decode(errors="replace"))
         )
 
     def test_product_defaults_and_reset(self):

@@ -1,9 +1,11 @@
 // `brazen bench`: one case at a time, so that nothing disturbs the clock.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "commands.h"
 #include "jit/cache.h"
+#include "json.h"
 #include "ops/primitive.h"
 #include "session.h"
 #include "support.h"
@@ -19,14 +21,9 @@ typedef struct figures {
 } figures;
 
 static void print_json_string(const char *key, const char *text) {
-    printf("\"%s\": \"", key);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ')
-            printf("\\u%04x", *c);
-        else
-            printf(*c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
-    }
-    fputs("\", ", stdout);
+    printf("\"%s\": ", key);
+    json_print_string(text, strlen(text));
+    fputs(", ", stdout);
 }
 
 static void print_json(const session *s, const test_case *c, const figures *f) {
@@ -90,6 +87,7 @@ static void bench_cases(session *s) {
         const test_case *c = &s->cases.at[i];
         progress_show("timing case", i + 1, s->cases.count);
         problem *p = case_describe(c, &s->device->hw);
+        session_check_memory(s, p, 0);
         if (p->verdict == VERDICT_PASSED) problem_accepts(p, bench_case(s, c, p));
         session_report(s, c, p);
         free(p);

@@ -71,6 +71,16 @@ static brz_status expand(const case_reader *reader, int list, const char *option
 
 static brz_status take_problem(const case_reader *reader, const char *text, case_list *cases) {
     if (reader->has_match && regexec(&reader->match, text, 0, NULL, 0) != 0) return BRZ_OK;
+    double combinations = 1;
+    for (const value_list *list = reader->lists; list < reader->lists + reader->list_count;
+         list++) {
+        int values = 1;
+        for (const char *c = list->values; *c; c++) values += *c == ',';
+        combinations *= values;
+    }
+    if (combinations > MAX_COMBINATIONS)
+        return brz_fail(BRZ_INVALID, "its options' lists make %.0f cases; the most is %d",
+                        combinations, MAX_COMBINATIONS);
     char *start = formatted("--%s --reset ", reader->driver->name);
     const brz_status status = expand(reader, 0, start, text, cases);
     free(start);

@@ -24,7 +24,7 @@ typedef struct case_list {
     int64_t count, capacity;
 } case_list;
 
-enum { MAX_LISTS = 32 };
+enum { MAX_LISTS = 32, MAX_COMBINATIONS = 1000000 };
 
 typedef struct value_list {
     char *name;

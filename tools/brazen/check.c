@@ -14,6 +14,7 @@
 #include "trial.h"
 
 enum { WINDOW = 256, SCATTER = 7919 }; // a prime above any window's number of primitives
+enum { HOST_COPIES = 2 };              // of each tensor: before a run, and after
 static const double SMALL_COST = 0x1p28;
 
 typedef struct entry {
@@ -100,6 +101,7 @@ static void check_window(checker *k) {
         const test_case *test = &s->cases.at[k->first + i];
         problem *p = case_describe(test, &s->device->hw);
         if (p->broken_rule) problem_judge(p, VERDICT_SKIPPED, "%s", p->broken_rule);
+        session_check_memory(s, p, HOST_COPIES);
         // Only a primitive that is told of the misalignment names the configuration that will run.
         if (s->every_config && session_misalign(s, test)) problem_declare_misaligned(p);
         k->window[i] =

@@ -3,24 +3,13 @@
 #include <string.h>
 
 #include "devices.h"
-
-static void print_string(const char *text, size_t length) {
-    putchar('"');
-    for (size_t i = 0; i < length; i++) {
-        const unsigned char c = (unsigned char)text[i];
-        if (c < 0x20)
-            printf("\\u%04x", c);
-        else
-            printf(c == '"' || c == '\\' ? "\\%c" : "%c", c);
-    }
-    putchar('"');
-}
+#include "json.h"
 
 // NULL is null.
 static void print_field(const char *before, const char *key, const char *text) {
     printf("%s\"%s\": ", before, key);
     if (text)
-        print_string(text, strlen(text));
+        json_print_string(text, strlen(text));
     else
         fputs("null", stdout);
 }
@@ -63,7 +52,7 @@ static void print_runtime(const found_runtime *entry) {
     fputs(", \"skipped\": [", stdout);
     for (const char *line = entry->skipped; *line; line += strcspn(line, "\n") + 1) {
         if (line != entry->skipped) fputs(", ", stdout);
-        print_string(line, strcspn(line, "\n"));
+        json_print_string(line, strcspn(line, "\n"));
     }
     fputs("]}", stdout);
 }

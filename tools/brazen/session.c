@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
+#include "core/dtype.h"
 #include "support.h"
 
 enum { FOR_ALL = FOR_CHECK | FOR_BENCH | FOR_EXPLAIN, MAX_MISALIGN = 256 };
@@ -185,6 +187,25 @@ void session_view(const session *s, const test_case *c, brz_device *view) {
 
 int64_t session_misalign(const session *s, const test_case *c) {
     return c->overrides.misalign ? c->overrides.misalign : s->everywhere.misalign;
+}
+
+void session_check_memory(const session *s, problem *p, int host_copies) {
+    double needed = 0;
+    for (const operand *o = p->operands; !p->verdict && o < p->operands + p->operand_count; o++) {
+        size_t span;
+        if (is_in_place(p, o)) continue;
+        needed += o->actual.layout == BRZ_STRIDED && !brz_tensor_bytes(&o->actual, &span)
+                      ? (double)span
+                      : (double)element_count(&o->actual) * brz_dtype_bits(o->actual.dtype) / 8;
+    }
+    const double on_host = needed * (host_copies + !s->device->hw.is_gpu);
+    const double host = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    const double device = (double)s->device->hw.memory_bytes;
+    if (on_host <= host && needed <= device) return;
+    const bool is_device = needed > device;
+    problem_judge(p, VERDICT_FAILED, "out of memory: it needs %.1f GiB, and %s has %.1f",
+                  (is_device ? needed : on_host) * 0x1p-30, is_device ? s->device->id : "the host",
+                  (is_device ? device : host) * 0x1p-30);
 }
 
 void session_report(session *s, const test_case *c, const problem *p) {

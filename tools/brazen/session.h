@@ -29,5 +29,9 @@ int session_main(command which, int argc, char **argv, void (*run)(session *s));
 void session_view(const session *s, const test_case *c, brz_device *view);
 int64_t session_misalign(const session *s, const test_case *c);
 
+// Fails a case whose tensors do not fit on the device, or `host_copies` times on the host. The
+// system might promise that much memory, and then kill whichever process it likes.
+void session_check_memory(const session *s, problem *p, int host_copies);
+
 // Counts a finished case, and prints a line if it failed or is unimplemented, or for --verbose.
 void session_report(session *s, const test_case *c, const problem *p);

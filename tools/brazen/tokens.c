@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "support.h"
 
-enum { MAX_NESTING = 32 };
+// A few files that each include the next twice would otherwise never end.
+enum { MAX_NESTING = 32, MAX_INCLUDES = 100000 };
 
 static const char BATCH[] = "--batch=", SPACE[] = " \t\r\n\v\f", BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
@@ -16,6 +18,7 @@ typedef struct source {
     const struct source *parent;
     const char *path;
     int depth;
+    struct stat about;
 } source;
 
 bool token_complain(const token *t) {
@@ -97,17 +100,26 @@ static bool read_lines(FILE *file, const source *from, const token *request, tok
     return ok;
 }
 
+static brz_status check_nesting(const source *self, token_list *tokens) {
+    for (const source *outer = self->parent; outer; outer = outer->parent)
+        if (outer->about.st_dev == self->about.st_dev && outer->about.st_ino == self->about.st_ino)
+            return brz_fail(BRZ_INVALID, "%s includes itself", outer->path);
+    if (self->depth > MAX_NESTING)
+        return brz_fail(BRZ_INVALID, "batch files nest over %d deep", MAX_NESTING);
+    if (++tokens->includes > MAX_INCLUDES)
+        return brz_fail(BRZ_INVALID, "batch files are included over %d times", MAX_INCLUDES);
+    return BRZ_OK;
+}
+
 static bool include(const token *request, const source *from, token_list *tokens) {
-    const int depth = from ? from->depth + 1 : 1;
-    if (depth > MAX_NESTING) {
-        brz_set_error("batch files nest %d deep: does one include itself?", MAX_NESTING);
-        return token_complain(request);
-    }
     char *path;
     FILE *file = open_batch(request->text + strlen(BATCH), from, &path);
-    if (!file) brz_set_error("cannot open %s: %s", path, strerror(errno));
-    const bool ok = file ? read_lines(file, &(source){from, path, depth}, request, tokens)
-                         : token_complain(request);
+    source self = {.parent = from, .path = path, .depth = from ? from->depth + 1 : 1};
+    const brz_status status =
+        file && fstat(fileno(file), &self.about) == 0
+            ? check_nesting(&self, tokens)
+            : brz_fail(BRZ_INVALID, "cannot open %s: %s", path, strerror(errno));
+    const bool ok = status ? token_complain(request) : read_lines(file, &self, request, tokens);
     if (file && file != stdin) fclose(file);
     free(path);
     return ok;

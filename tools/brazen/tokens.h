@@ -11,6 +11,7 @@ typedef struct token {
 typedef struct token_list {
     token *at;
     size_t count, capacity;
+    int includes; // how many batch files have been read
 } token_list;
 
 // Replaces each --batch=FILE by its words. On failure it has told the user why.

@@ -32,12 +32,23 @@ include(cmake/cpu.cmake)
 
 add_library(brazen SHARED $<TARGET_OBJECTS:brazen_objects>)
 add_library(brazen_static STATIC $<TARGET_OBJECTS:brazen_objects>)
+add_library(brazen::brazen ALIAS brazen)
+add_library(brazen::static ALIAS brazen_static)
+
+# Once installed they are named plainly, since a C++ project has no OpenMP::OpenMP_C.
+set(system_libraries ${OpenMP_C_LIB_NAMES} pthread ${CMAKE_DL_LIBS} m)
+list(REMOVE_DUPLICATES system_libraries)
 foreach(library brazen brazen_static)
-  target_include_directories(${library} PUBLIC include)
-  target_link_libraries(${library} PRIVATE OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE
+    "$<BUILD_INTERFACE:OpenMP::OpenMP_C;Threads::Threads;${CMAKE_DL_LIBS};m>")
 endforeach()
+target_link_libraries(brazen_static INTERFACE "$<INSTALL_INTERFACE:${system_libraries}>")
 set_target_properties(brazen PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-set_target_properties(brazen_static PROPERTIES OUTPUT_NAME brazen)
+set_target_properties(brazen_static PROPERTIES OUTPUT_NAME brazen EXPORT_NAME static)
 # libgomp crashes if it is unloaded while its threads live.
 target_link_options(brazen PRIVATE LINKER:-z,nodelete)
 

@@ -1,0 +1,184 @@
+"""Plans, and their cache.
+
+The body of a primitive's function runs only for arguments of a new form, and then sees a Tensor in
+place of each array. The plan that is made from its request serves every such call, in C.
+"""
+
+import functools
+import math
+import numbers
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from . import _core, _devices, _dtypes, _names
+from ._errors import InvalidError, error_of
+from ._libraries import Allocator, exporter_of, library_of, strides_in_order
+from ._requests import Binding, Request
+from ._tensors import Quantised, Tensor
+
+CACHE_SIZE = 4096
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+class Plan(NamedTuple):
+    """extension/run.c reads these by position. An index counts the arguments, then new outputs."""
+
+    device: object
+    primitive: object
+    bindings: bytes
+    allocators: tuple[Allocator, ...]
+    apart: tuple[tuple[int, int, str], ...]
+    results: tuple[int | None, ...]
+    stream: object
+    capturing: Callable[[], bool] | None
+    kept: list[object]  # whose addresses are in the key
+
+
+class _Arguments:
+    """One call's arrays, in the order in which extension/keys.c meets them."""
+
+    def __init__(self) -> None:
+        self.arrays: list[Any] = []
+        self.devices: list[_devices.Device] = []
+        self.read_only: list[bool] = []
+        self.kept: list[object] = []
+
+    def replaced(self, name: str, value: object) -> object:
+        if isinstance(value, tuple | list):
+            self.kept.append(type(value))
+            items = tuple(self.replaced(name, item) for item in value)
+            return Quantised._make(items) if isinstance(value, Quantised) else items
+        if facts := _core.describe(value):
+            return self._tensor(name, value, facts)
+        if not isinstance(value, str | numbers.Real):
+            self.kept.append(value)
+        return value
+
+    def _tensor(self, name: str, array: Any, facts: "_core.Facts") -> Tensor:
+        dlpack_type, shape, strides, device, read_only = facts
+        dtype = _dtypes.from_dlpack(*dlpack_type)
+        if not dtype:
+            shown = getattr(array, "dtype", dlpack_type)
+            raise TypeError(f"{name} holds {shown}, which Brazen does not take")
+        dense = strides_in_order(shape, tuple(range(len(shape))))
+        if not strides or 0 in shape:
+            strides = dense
+        # Libraries give any stride to a dim of one element.
+        strides = tuple(
+            usual if size == 1 and step != 1 else step
+            for size, step, usual in zip(shape, strides, dense, strict=True)
+        )
+        self.arrays.append(array)
+        self.devices.append(_devices.from_dlpack(*device))
+        self.read_only.append(read_only or not library_of(type(array)).is_mutable)
+        has_strides = library_of(type(self.arrays[0])).has_strides
+        return Tensor(dtype, shape, strides, len(self.arrays) - 1, has_strides=has_strides)
+
+    def check(self, given: list[tuple[int, Binding]]) -> None:
+        """That these arrays can serve one primitive."""
+        leader, first = given[0]
+        device, library = self.devices[leader], library_of(type(self.arrays[leader])).name
+        for index, (name, _, tensor) in given:
+            if self.devices[index] != device:
+                raise InvalidError(
+                    f"{name} is on {self.devices[index]}, but {first.name} is on {device}"
+                )
+            if (
+                not device.is_cpu
+                and (other := library_of(type(self.arrays[index])).name) != library
+            ):
+                raise TypeError(
+                    f"{name} is from {other} and {first.name} from {library}, whose streams "
+                    "differ; convert one with from_dlpack"
+                )
+            if tensor.is_written and self.read_only[index]:
+                raise InvalidError(f"{name} is to be written, but its array is read-only")
+
+
+def _apart(request: Request, given: list[tuple[int, Binding]]) -> Iterator[tuple[int, int, str]]:
+    """The pairs of an output and another array that cannot share their memory."""
+    filled = [(index, binding) for index, binding in given if math.prod(binding.tensor.shape)]
+    for index, (name, _, out) in filled:
+        for other_index, (other_name, _, other) in filled:
+            if not out.is_written or other_index == index:
+                continue
+            by_element = request.descriptor.MAY_RUN_IN_PLACE or (
+                name == "dst" and other_name.startswith("post_ops")
+            )
+            alike = (out.dtype, out.shape, out.strides) == (other.dtype, other.shape, other.strides)
+            if other.is_written or not (by_element and alike):
+                yield index, other_index, f"{name} is written, and cannot be {other_name}'s memory"
+
+
+def _packed(slot: int, tensor: Tensor) -> bytes:
+    if tensor.number is None:
+        return struct.pack("=Qq8x", slot, tensor.index)
+    code = {"f32": "f4x", "f64": "d", "s32": "i4x", "s64": "q"}[tensor.dtype.name]
+    return struct.pack(f"=Qq{code}", slot, -1, tensor.number)
+
+
+def _plan(request: Request, arguments: _Arguments) -> Plan:
+    bindings = request.bindings
+    given = [(each.tensor.index, each) for each in bindings if each.tensor.index is not None]
+    arguments.check(given)
+    like, device = arguments.arrays[0], arguments.devices[0]
+    library, opened = library_of(type(like)), _devices.opened(device)
+    stream, capturing = (not device.is_cpu and library.stream(type(like), device)) or (None, None)
+
+    primitive, scratch_bytes = request.create(opened)
+    if scratch_bytes and stream:
+        scratch = Tensor(_dtypes.U8, (scratch_bytes,), (1,), new_order=(0,))
+        bindings.append(Binding("scratch", _names.SCRATCH, scratch))
+    allocators: list[Allocator] = []
+    for _, _, new in bindings:
+        if new.index is None and new.number is None:
+            new.index = len(arguments.arrays) + len(allocators)
+            allocators.append(library.allocator(like, new.shape, new.new_order, new.dtype))
+    return Plan(
+        opened,
+        primitive,
+        b"".join(_packed(slot, tensor) for _, slot, tensor in bindings),
+        tuple(allocators),
+        tuple(_apart(request, given)),
+        tuple(result.index for result in request.results),
+        stream,
+        capturing,
+        arguments.kept,
+    )
+
+
+_plans: dict[bytes, Plan] = {}
+_plans_lock = threading.RLock()
+
+
+def _make_plan(
+    key: bytes, body: Any, args: tuple[object, ...], keywords: dict[str, object]
+) -> Plan:
+    arguments = _Arguments()
+    names = body.__code__.co_varnames[: body.__code__.co_argcount] + ("an argument",) * len(args)
+    args = tuple(map(arguments.replaced, names, args))
+    keywords = {name: arguments.replaced(name, value) for name, value in keywords.items()}
+    plan = _plan(body(*args, **keywords), arguments)
+    with _plans_lock:
+        while len(_plans) >= CACHE_SIZE:
+            del _plans[next(iter(_plans))]
+        _plans[key] = plan
+    return plan
+
+
+_core.connect(_plans, exporter_of, _make_plan, error_of)
+
+
+def primitive(body: Callable[_P, _R]) -> Callable[_P, _R]:
+    call = _core.call
+
+    @functools.wraps(body)
+    def run(*args: _P.args, **keywords: _P.kwargs) -> Any:
+        return call(body, args, keywords)
+
+    run.__module__ = __package__
+    return run

@@ -1,0 +1,56 @@
+// Borrowing arrays through DLPack. A capsule is never consumed, so dropping it returns the array.
+#include "core.h"
+
+PyObject *exporter_for(PyObject *object) {
+    // It also keeps each type alive, so that a type's address can stand in a key.
+    static PyObject *exporters;
+    if (!exporters && !(exporters = PyDict_New())) return NULL;
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    PyObject *known = PyDict_GetItemWithError(exporters, type);
+    if (known || PyErr_Occurred()) return known;
+
+    PyObject *exporter = PyObject_CallFunctionObjArgs(hooks.exporter_of, type, NULL);
+    if (!exporter) return NULL;
+    // Another thread may have got here first, and be using its answer.
+    known = PyDict_GetItemWithError(exporters, type);
+    if (!known && !PyDict_SetItem(exporters, type, exporter)) known = exporter;
+    Py_DECREF(exporter);
+    return known;
+}
+
+const dl_exchange *exchange_in(PyObject *exporter) {
+    return PyCapsule_CheckExact(exporter) ? PyCapsule_GetPointer(exporter, "dlpack_exchange_api")
+                                          : NULL;
+}
+
+static bool open_capsule(array *borrowed) {
+    if (PyCapsule_IsValid(borrowed->capsule, "dltensor")) {
+        borrowed->tensor = *(const dl_tensor *)PyCapsule_GetPointer(borrowed->capsule, "dltensor");
+        return true;
+    }
+    const dl_versioned *held = PyCapsule_GetPointer(borrowed->capsule, "dltensor_versioned");
+    if (!held) return false;
+    if (held->major != DL_MAJOR) {
+        PyErr_Format(PyExc_BufferError, "an array came as DLPack %u, not 1", held->major);
+        return false;
+    }
+    borrowed->tensor = held->tensor;
+    borrowed->read_only = held->flags & DL_READ_ONLY;
+    return true;
+}
+
+bool array_borrow(PyObject *object, PyObject *exporter, array *borrowed) {
+    *borrowed = (array){.object = Py_NewRef(object)};
+    const dl_exchange *exchange = exchange_in(exporter);
+    if (exchange ? !exchange->view(object, &borrowed->tensor)
+                 : (borrowed->capsule = PyObject_CallFunctionObjArgs(exporter, object, NULL)) &&
+                       open_capsule(borrowed))
+        return true;
+    array_release(borrowed);
+    return false;
+}
+
+void array_release(array *borrowed) {
+    Py_CLEAR(borrowed->capsule);
+    Py_CLEAR(borrowed->object);
+}

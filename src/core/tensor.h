@@ -10,7 +10,7 @@ enum { BRZ_FIRST_TENSOR_SIZE = offsetof(brz_tensor, scales) };
 // BRZ_STRIDED unless a dim is dynamic.
 brz_status brz_tensor_import(const char *name, const brz_tensor *theirs, brz_tensor *ours);
 
-// Fails unless every offset of a tensor with fixed sizes fits in 62 bits.
+// Fails if a tensor has or spans over 2^44 elements. A dynamic dim counts as 1.
 brz_status brz_tensor_check_size(const char *name, const brz_tensor *tensor);
 
 bool brz_tensor_is_dynamic(const brz_tensor *tensor);

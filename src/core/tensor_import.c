@@ -3,8 +3,8 @@
 
 #include "core/tensor.h"
 
-// Elements; it leaves room to count the bits of the widest type in 62.
-#define MAX_EXTENT 0x1p56
+// Elements. It is beyond any memory, and leaves planners room to pad a tensor and count its bits.
+#define MAX_EXTENT 0x1p44
 
 static brz_status check_header(const char *name, const brz_tensor *tensor) {
     if (tensor->dtype == 0 || tensor->dtype >= BRZ_DTYPE_END)
@@ -64,12 +64,12 @@ static brz_status check_blocks(const char *name, const brz_tensor *tensor) {
 brz_status brz_tensor_check_size(const char *name, const brz_tensor *tensor) {
     double count = 1, span = 0;
     for (int d = 0; d < (int)tensor->rank; d++) {
-        const double dim = (double)tensor->dims[d], block = (double)brz_tensor_block(tensor, d);
-        count *= (dim > 1 ? dim : 1) + block - 1;
-        span += dim * (double)tensor->strides[d];
+        const double dim = (double)brz_greater(tensor->dims[d], 1);
+        count *= dim + (double)brz_tensor_block(tensor, d) - 1;
+        span += dim * (double)brz_greater(tensor->strides[d], 0);
     }
     if (count > MAX_EXTENT || span > MAX_EXTENT)
-        return brz_fail(BRZ_INVALID, "%s is too large: %s with its strides overflows 2^56 elements",
+        return brz_fail(BRZ_INVALID, "%s is too large: %s with its strides is over 2^44 elements",
                         name, BRZ_DIMS_OF(tensor));
     return BRZ_OK;
 }
@@ -94,9 +94,8 @@ brz_status brz_tensor_import(const char *name, const brz_tensor *theirs, brz_ten
     clear_unused(ours);
     BRZ_TRY(check_dims(name, ours));
     BRZ_TRY(check_blocks(name, ours));
-    if (brz_tensor_is_dynamic(ours)) return BRZ_OK;
     BRZ_TRY(brz_tensor_check_size(name, ours));
-    if (ours->layout == BRZ_DENSE) brz_tensor_pack(ours, NULL);
+    if (ours->layout == BRZ_DENSE && !brz_tensor_is_dynamic(ours)) brz_tensor_pack(ours, NULL);
     return BRZ_OK;
 }
 

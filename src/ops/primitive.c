@@ -9,7 +9,7 @@
 #include "ops/variant.h"
 
 // So that `create` compiles, and the commonest runs do not have to.
-static void assume_typical_sizes(brz_operation *op) {
+static brz_status assume_typical_sizes(brz_operation *op) {
     enum { TYPICAL_SIZE = 1024, TYPICAL_BATCH = 2 };
     for (int i = 0; i < op->operand_count; i++) {
         brz_tensor *tensor = &op->operands[i].tensor;
@@ -20,6 +20,7 @@ static void assume_typical_sizes(brz_operation *op) {
                 tensor->dims[d] = d + 2 < tensor->rank ? TYPICAL_BATCH : TYPICAL_SIZE;
             has_strides &= tensor->strides[d] != BRZ_DYNAMIC;
         }
+        BRZ_TRY(brz_tensor_check_size(op->operands[i].name, tensor));
         if (has_strides) continue;
         // Dynamic strides are taken to lie outside the fixed ones.
         int order[BRZ_MAX_RANK];
@@ -28,6 +29,7 @@ static void assume_typical_sizes(brz_operation *op) {
         brz_tensor_order(tensor, order);
         brz_tensor_pack(tensor, order);
     }
+    return BRZ_OK;
 }
 
 static brz_status plan_first(brz_primitive *primitive, const void *desc, brz_text *trace,
@@ -40,7 +42,7 @@ static brz_status plan_first(brz_primitive *primitive, const void *desc, brz_tex
         *primitive->variants = (brz_variants){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!primitive->declared || !primitive->variants) return brz_out_of_memory();
     primitive->dynamic = brz_operation_is_dynamic(&op);
-    assume_typical_sizes(&op);
+    BRZ_TRY(assume_typical_sizes(&op));
     return brz_variant_create(primitive->device, &op, trace, sources, &primitive->first);
 }
 

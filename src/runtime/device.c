@@ -42,12 +42,27 @@ static brz_status new_device(const brz_backend *backend, const brz_device_desc *
     return BRZ_OK;
 }
 
+// A query that fails leaves zero, which planners would divide by.
+static brz_status check_record(const brz_device *device) {
+    const brz_hw *hw = &device->hw;
+    const char *lacking = hw->units < 1             ? "units"
+                          : hw->max_group_size < 1  ? "largest work-group"
+                          : hw->shared_bytes < 1    ? "shared memory"
+                          : hw->parameter_bytes < 1 ? "room for parameters"
+                          : hw->memory_bytes < 1    ? "memory"
+                                                    : NULL;
+    if (!lacking) return BRZ_OK;
+    return brz_fail(BRZ_DEVICE_ERROR, "the driver of %s does not report its %s", device->id,
+                    lacking);
+}
+
 static brz_status start(brz_device *device, const brz_device_desc *desc, int index,
                         const void *handles) {
     BRZ_TRY(device->backend->open(device, index, handles));
     brz_hw_complete(&device->hw);
     if (device->hw.dialect == BRZ_DIALECT_NONE) return BRZ_OK;
 
+    BRZ_TRY(check_record(device));
     if (desc->reserved_units >= (uint32_t)device->hw.units)
         return brz_fail(BRZ_INVALID, "reserved_units is %" PRIu32 ", but %s has only %d units",
                         desc->reserved_units, device->id, device->hw.units);

@@ -77,6 +77,7 @@ typedef struct brz_ze_stream {
     bool needs_barriers;  // the list is not in order by itself
     pthread_mutex_t lock; // over the list, which takes one thread at a time, and the steps
     struct brz_ze_step *first_step, *last_step;
+    brz_ze_mark *reserve; // lets it wait when no step can be added
 
     pthread_mutex_t scratch_lock; // held while it is lent
     void *scratch;

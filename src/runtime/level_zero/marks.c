@@ -74,7 +74,7 @@ void brz_ze_mark_drop(brz_ze_device *ze, brz_ze_mark *mark) {
         free(mark);
         return;
     }
-    brz_ze.EventHostReset(mark->event);
+    if (brz_ze.EventHostReset(mark->event)) return; // it would end its next wait at once
     pthread_mutex_lock(&ze->marks_lock);
     mark->next_free = ze->free_marks;
     ze->free_marks = mark;

@@ -32,10 +32,13 @@ brz_status brz_ze_stream_create(brz_stream *stream) {
     // Not every driver can say whether the caller's list is in order.
     native->list = stream->native;
     native->needs_barriers = stream->is_callers;
-    const ze_result_t result = stream->is_callers ? ZE_RESULT_SUCCESS : create_list(ze, native);
-    if (result) {
+    brz_status status = brz_ze_mark_take(ze, &native->reserve);
+    if (!status && !stream->is_callers)
+        status = brz_ze_check(create_list(ze, native), "create a command list");
+    if (status) {
+        brz_ze_mark_drop(ze, native->reserve);
         free(native);
-        return brz_ze_check(result, "create a command list");
+        return status;
     }
     pthread_mutex_init(&native->lock, NULL);
     pthread_mutex_init(&native->scratch_lock, NULL);
@@ -97,12 +100,24 @@ brz_status brz_ze_step(brz_stream *stream, brz_ze_mark *awaited, void *garbage,
     return status;
 }
 
+// Callers free memory after a wait, so running out of memory must not cut one short.
+static ze_result_t wait_on_reserve(brz_ze_stream *native) {
+    ze_event_handle_t event = native->reserve->event;
+    pthread_mutex_lock(&native->lock);
+    ze_result_t result = brz_ze.EventHostReset(event);
+    if (!result) result = brz_ze.CommandListAppendBarrier(native->list, event, 0, NULL);
+    if (!result) result = brz_ze.EventHostSynchronize(event, UINT64_MAX);
+    pthread_mutex_unlock(&native->lock);
+    return result;
+}
+
 brz_status brz_ze_stream_synchronize(brz_stream *stream) {
     brz_ze_device *ze = stream->device->native;
     brz_ze_stream *native = stream->native;
-    brz_ze_mark *end;
-    BRZ_TRY(brz_ze_step(stream, NULL, NULL, &end));
-    const ze_result_t result = brz_ze.EventHostSynchronize(end->event, UINT64_MAX);
+    brz_ze_mark *end = NULL;
+    const ze_result_t result = brz_ze_step(stream, NULL, NULL, &end)
+                                   ? wait_on_reserve(native)
+                                   : brz_ze.EventHostSynchronize(end->event, UINT64_MAX);
     brz_ze_mark_drop(ze, end);
     pthread_mutex_lock(&native->lock);
     retire_steps(ze, native, false);
@@ -129,6 +144,7 @@ void brz_ze_stream_destroy(brz_stream *stream) {
     pthread_mutex_unlock(&ze->streams_lock);
 
     retire_steps(ze, native, true);
+    brz_ze_mark_drop(ze, native->reserve);
     if (native->scratch) brz_ze.MemFree(ze->handles.context, native->scratch);
     if (!stream->is_callers) brz_ze.CommandListDestroy(native->list);
     pthread_mutex_destroy(&native->lock);

@@ -17,7 +17,11 @@ has_library() { PATH=$PATH:/sbin ldconfig -p | grep -F "$1"; }
 has_pocl() { grep -rs pocl "${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}"; }
 has_sanitizers() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.asan*"; }
 has_onednn() { [[ -e ${ONEDNN_ROOT:-$deps/onednn}/include/oneapi/dnnl/dnnl.h ]]; }
-has_pytorch() { "${TORCH_PYTHON:-python3}" -c 'import torch' || [[ -x $deps/pytorch/bin/python ]]; }
+has_python_headers() { has_header "$(python3 -c 'import sysconfig as s; print(s.get_path("include"))')/Python.h"; }
+has_pytorch() {
+    local finds='import importlib.util as u; exit(not all(map(u.find_spec, ["timm", "transformers"])))'
+    "${TORCH_PYTHON:-python3}" -c "$finds" || "$deps/pytorch/bin/python" -c "$finds"
+}
 has_cuda_header() {
     [[ -e ${CUDA_HOME:-/usr/local/cuda}/include/$1 || -e $deps/python/nvidia/cu13/include/$1 ]]
 }
@@ -40,10 +44,15 @@ needs() {
         echo "apt ocl-icd-libopencl1 has_library libOpenCL.so.1"
         echo "apt pocl-opencl-icd has_pocl"
         echo "pip numpy has_module numpy"
+        needs examples
         ;;
     test-full)
         needs test
-        echo "conda pytorch=*=cpu_generic* has_pytorch"
+        echo "conda pytorch=*=cpu_generic*+timm+transformers has_pytorch"
+        echo "pip scikit-build-core has_module scikit_build_core"
+        echo "apt dpkg-dev has_command dpkg-shlibdeps"
+        echo "apt file has_command file"
+        echo "apt git has_command git"
         echo "apt ccache has_command ccache"
         echo "apt oclgrind has_command oclgrind"
         echo "apt libze-dev has_header level_zero/ze_api.h"
@@ -58,6 +67,7 @@ needs() {
     lint)
         needs bench
         needs clang
+        needs examples
         echo "apt libze-dev has_header level_zero/ze_api.h"
         echo "apt clang-format has_command clang-format"
         echo "apt clang-tidy has_command clang-tidy"
@@ -69,6 +79,12 @@ needs() {
         needs test
         needs clang
         echo "apt libclang-rt-dev has_sanitizers"
+        ;;
+    examples)
+        echo "apt python3-dev has_python_headers"
+        echo "apt pkgconf has_command pkg-config"
+        echo "apt libjansson-dev has_header jansson.h"
+        echo "apt libstb-dev has_header stb/stb_image.h"
         ;;
     clang)
         echo "apt clang has_command clang"
@@ -104,12 +120,13 @@ install_pip() {
         --target "$deps/python" "$@"
 }
 
-# Each package gets an environment of its own name.
+# Each package gets an environment of its own name, with any that "+" joins to it.
 install_conda() {
-    local package
+    local package specs
     for package in "$@"; do
+        IFS=+ read -ra specs <<<"$package"
         micromamba create --quiet --yes --prefix "$deps/${package%%=*}" --override-channels \
-            -c conda-forge "$package"
+            -c conda-forge "${specs[@]}"
     done
 }
 

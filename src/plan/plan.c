@@ -14,6 +14,11 @@ static void release_task(const brz_task *task, brz_device *device) {
 }
 
 brz_status brz_plan_add(brz_plan *plan, brz_task task) {
+    enum { MAX_TASKS = 8192 }; // so that no size makes `create` run for hours
+    if (plan->task_count == MAX_TASKS) {
+        release_task(&task, plan->device);
+        return brz_fail(BRZ_UNSUPPORTED, "it takes over %d launches", MAX_TASKS);
+    }
     brz_task *tasks = realloc(plan->tasks, (size_t)(plan->task_count + 1) * sizeof task);
     if (!tasks) {
         release_task(&task, plan->device);

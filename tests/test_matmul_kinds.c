@@ -112,7 +112,9 @@ static void test_wild_ends(brz_device *device) {
         {{INT32_MIN, 2, INT32_MAX}, {20, 40, 90, 120}, {0, 50, 250}},
         {{1, 2, -5}, {10, 40, -1, -1}, {10, 40, 0}},
     };
-    for (int i = 0; i < BRZ_COUNT(rows); i++) {
+    for (int turn = 0; turn < 2 * BRZ_COUNT(rows); turn++) {
+        const int i = turn / 2;
+        const brz_math math = turn % 2 ? BRZ_MATH_TF32 : BRZ_MATH_STRICT; // for the tensor cores
         float src[] = {1, 2, 3, 4}, weights[] = {10, 20, 30, 40}, dst[] = {-1, -1, -1, -1};
         int32_t ends[3];
         memcpy(ends, rows[i].ends, sizeof ends);
@@ -120,7 +122,7 @@ static void test_wild_ends(brz_device *device) {
                                   BUFFER(BRZ_GROUP_ENDS, ends), BUFFER(BRZ_DST, dst)};
         EXPECT_OK(run(device,
                       BRZ_GROUPED_MATMUL(.src = F32(4, 1), .weights = F32(3, 1, 1),
-                                         .dst = F32(4, 1), .ends = S32(3)),
+                                         .dst = F32(4, 1), .ends = S32(3), .math = math),
                       buffers, 4));
         expect_floats(dst, rows[i].over_m, 4);
         EXPECT_OK(run(device,
@@ -178,6 +180,8 @@ static void test_refusals(brz_device *device) {
 #define GATED(...) BRZ_GATED_MLP(.src = a, .gate = a, .up = a, .dst = a, __VA_ARGS__)
     INVALID("activation is 0", GATED(.down = a));
     INVALID("H differs", GATED(.down = F32(3, 4), .activation = BRZ_SWISH));
+    INVALID("H differs in gate, up and dst",
+            BRZ_GATED_MLP(.src = a, .gate = a, .up = a, .dst = F32(4, 3), .activation = BRZ_RELU));
 #define SPARSE(...)                                                                                \
     BRZ_SPARSE_MATMUL(.src = F32(3), .weights = a, .dst = a, .columns = S32(3), __VA_ARGS__)
     INVALID("not a brz_sparsity", SPARSE(.rows = S32(5)));

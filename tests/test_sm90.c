@@ -10,7 +10,7 @@
 #if BRZ_GPU_NVIDIA
 #include "gpu/nvidia/sm90/tiles.h"
 
-extern const brz_impl brz_sm90_contraction;
+extern const brz_impl brz_sm90_contraction, brz_sm90_decode;
 
 static const brz_hw h100 = {
     .dialect = BRZ_DIALECT_CUDA, .generation = 90, .units = 132, .shared_bytes = 232448};
@@ -85,6 +85,41 @@ static void test_longest_chain(void) {
     EXPECT(fit.rolled && fit.injection.batch == 8, "32 steps are unrolled, or in wide batches");
 }
 
+// `brazen check` takes its bound from the label, so that must say what the sums are.
+static void test_short_sums(void) {
+    static const struct {
+        brz_dtype weights, dst;
+        brz_math math;
+        bool are_short;
+    } rows[] = {{BRZ_F8_E5M2, BRZ_BF16, BRZ_MATH_STRICT, true},
+                {BRZ_F8_E4M3, BRZ_F32, BRZ_MATH_STRICT, false},
+                {BRZ_F8_E4M3, BRZ_F32, BRZ_MATH_TF32, true},
+                {BRZ_S8, BRZ_BF16, BRZ_MATH_STRICT, false}};
+    for (int i = 0; i < BRZ_COUNT(rows); i++) {
+        describe(BRZ_F8_E4M3, 512, 512, 512);
+        problem.b.dtype = rows[i].weights;
+        problem.math = rows[i].math;
+        brz_allow_short_sums(&problem, rows[i].dst);
+        const brz_config best = choose(&h100).configs[0];
+        const bool is_labelled = strstr(best.label, BRZ_SHORT_SUMS_LABEL);
+        EXPECT(is_labelled == rows[i].are_short && best.tile_k == (is_labelled ? 128 : 64),
+               "row %d runs as %s, in steps of %d", i, best.label, best.tile_k);
+    }
+}
+
+static void test_narrow_weights(void) {
+    for (int64_t k = 256; k <= 4096; k *= 2) {
+        describe(BRZ_BF16, 1, k, 512);
+        problem.b.dtype = BRZ_U4;
+        brz_choices choices = {0};
+        brz_sm90_decode.choose(&h100, &(brz_tuning){.shared = -1}, &problem, &choices);
+        EXPECT(choices.count && choices.configs[0].tile_m == 16, "one row takes a tall tile");
+        EXPECT(k < 4096 || choices.configs[0].splits > 1, "four tiles of a long K are not split");
+        for (const brz_config *c = choices.configs; c < choices.configs + choices.count; c++)
+            EXPECT(c->splits <= k / c->tile_k, "k = %" PRId64 " as %s", k, c->label);
+    }
+}
+
 enum { SIDE = 512, ROTATIONS = 101 };
 
 // Multiplies by a permutation again and again, between two buffers. Each run reads what the one
@@ -144,6 +179,8 @@ int main(void) {
     test_sweeps_share_kernels();
     test_splits();
     test_longest_chain();
+    test_short_sums();
+    test_narrow_weights();
     test_each_device_of("cuda", test_runs_in_order);
 #else
     test_skip_for_lack_of_gpu("this build leaves NVIDIA out");

@@ -57,6 +57,9 @@ static brz_status check(const brz_operation *op) {
         return brz_fail(BRZ_INVALID, "src is %s, gate %s, up %s, down %s and dst %s: %s",
                         BRZ_DIMS_OF(src), BRZ_DIMS_OF(gate), BRZ_DIMS_OF(up),
                         down ? BRZ_DIMS_OF(down) : "absent", BRZ_DIMS_OF(dst), mismatch);
+    brz_tensor hidden = *dst;
+    hidden.dims[hidden.rank - 1] = gate->dims[1];
+    BRZ_TRY(brz_tensor_check_size("src gate", &hidden));
     return brz_matmul_check_types(op, SRC, 3 + has_down(op));
 }
 

@@ -76,6 +76,10 @@ static brz_status check(const brz_operation *op) {
                         BRZ_DIMS_OF(&op->operands[ENDS].tensor), mismatch);
     for (const brz_operand *o = op->operands; o < op->operands + op->operand_count; o++)
         if (is_per_group(op, o)) BRZ_TRY(check_per_group(o, weights));
+    const int64_t rows = op->operands[DST].tensor.dims[0];
+    if (!is_over_k(op))
+        BRZ_TRY(brz_tensor_check_size(
+            "dst for every group", BRZ_TENSOR(BRZ_F32, weights->dims[0], rows, weights->dims[2])));
     return brz_matmul_check_types(op, SRC, 2);
 }
 

@@ -63,6 +63,9 @@ static bool runs_in_place(const brz_operation *op, const brz_operand *output,
         &brz_group_norm_kind, &brz_rnn_kind,     &brz_gated_mlp_kind,  NULL};
     if (input->written || !same_places(output->tensor, input->tensor)) return false;
     if (output != op->operands) return is_promised(op->kind, output->slot, input->slot);
+    if (op->kind == &brz_gated_mlp_kind &&
+        brz_operation_find(op, BRZ_DOWN_WEIGHTS) == BRZ_NO_OPERAND)
+        return input->broadcasts; // one product reads src while it writes dst
     const brz_slot main_input = output->slot == BRZ_DST ? BRZ_SRC : BRZ_DIFF(BRZ_DST);
     return input->broadcasts || is_among(op->kind, on_any_input) ||
            (input->slot == main_input && is_among(op->kind, on_main_input)) ||

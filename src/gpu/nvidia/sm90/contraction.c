@@ -9,8 +9,7 @@
 
 enum {
     FEW_ROWS = 8,
-    LONG_K = 16384,       // up to here, splits within a cluster are enough
-    SCALED_COLUMNS = 128, // that sm90_promote.cuh gives one scale
+    LONG_K = 16384, // up to here, splits within a cluster are enough
 };
 
 static bool widens_weights(const brz_contraction *problem) {
@@ -18,19 +17,11 @@ static bool widens_weights(const brz_contraction *problem) {
     return bits <= 8 && bits < brz_dtype_bits(brz_sm90_input_type(problem));
 }
 
-static bool is_shared_by_columns(const brz_view *scales, int n_axis) {
-    for (int b = 0; b < scales->block_count; b++)
-        if (scales->blocks[b].dim == n_axis)
-            return scales->grouped && scales->blocks[b].size % SCALED_COLUMNS == 0;
-    return !scales->strides[n_axis];
-}
-
 static const char *objection(const brz_contraction *problem) {
     const int step = 128 / brz_dtype_bytes(brz_sm90_input_type(problem));
     const char *why = brz_sm90_zero_points_objection(problem);
     if (why) return why;
-    if (brz_factors_depth(problem, step) < step ||
-        !is_shared_by_columns(&problem->b_factors.scales, brz_axis_n(problem)))
+    if (!brz_sm90_scales_cover(problem, step))
         return "scales that vary along K must each cover 128 bytes of it, and 128 columns";
     if (brz_size_m(problem) <= FEW_ROWS && widens_weights(problem))
         return "so few rows would not repay widening the weights";

@@ -119,7 +119,7 @@ static bool is_too_large(const brz_contraction *problem) {
 static const char *objection(const brz_hw *hw, const brz_contraction *problem) {
     if (hw->dialect != BRZ_DIALECT_CUDA || hw->generation != 90)
         return "it needs a Hopper GPU, through CUDA";
-    if (problem->ends_cut_k) return "it takes no groups along K";
+    if (problem->ends_cut_k || !problem->k) return "it takes no groups along K, and no empty K";
     if (!brz_sm90_input_type(problem))
         return "tensor cores round 32-bit inputs, which strict math forbids";
     if (is_too_large(problem)) return "a dim, or the number of tiles, needs more than 31 bits";

@@ -15,15 +15,26 @@ static bool is_narrow(brz_dtype dtype) { return brz_dtype_bits(dtype) <= 8 && dt
 
 static bool is_f8(brz_dtype dtype) { return dtype == BRZ_F8_E4M3 || dtype == BRZ_F8_E5M2; }
 
+static bool is_shared_by_columns(const brz_view *scales, int n_axis) {
+    for (int b = 0; b < scales->block_count; b++)
+        if (scales->blocks[b].dim == n_axis)
+            return scales->grouped && scales->blocks[b].size % 128 == 0;
+    return !scales->strides[n_axis];
+}
+
+bool brz_sm90_scales_cover(const brz_contraction *problem, int step_k) {
+    return brz_factors_depth(problem, step_k) == step_k &&
+           is_shared_by_columns(&problem->b_factors.scales, brz_axis_n(problem));
+}
+
 brz_dtype brz_sm90_input_type(const brz_contraction *problem) {
     brz_dtype a = problem->a.dtype, b = problem->b.dtype;
     if (brz_sums_integers(problem)) return is_narrow(a) && is_narrow(b) ? BRZ_S8 : 0;
-    // A step of fp8 is 128 deep, and takes one scale.
-    if (is_f8(a) && is_f8(b) && problem->allows_short_sums &&
-        brz_factors_depth(problem, 128) == 128)
+    if (is_f8(a) && is_f8(b) && problem->allows_short_sums && brz_sm90_scales_cover(problem, 128))
         return BRZ_F8_E4M3;
     if (is_narrow(a)) a = b == BRZ_BF16 ? b : BRZ_F16;
-    if (is_narrow(b)) b = a == BRZ_BF16 ? a : BRZ_F16;
+    if (is_narrow(b))
+        b = a == BRZ_BF16 || (a == BRZ_F32 && problem->math == BRZ_MATH_BF16) ? BRZ_BF16 : BRZ_F16;
     if (a > BRZ_BF16 || b > BRZ_BF16) return 0;
     if (a != BRZ_F32 && b != BRZ_F32) return a == b ? a : BRZ_F32; // tf32 holds both exactly
     if (problem->math == BRZ_MATH_STRICT) return 0;

@@ -15,6 +15,9 @@ brz_dtype brz_sm90_input_type(const brz_contraction *problem);
 // The type in which the kernel reads one operand.
 brz_dtype brz_sm90_operand_type(const brz_contraction *problem, const brz_view *operand);
 
+// Whether each scale that varies along K covers whole steps of this depth, and 128 columns.
+bool brz_sm90_scales_cover(const brz_contraction *problem, int step_k);
+
 // Whether each step of K is summed apart, and then scaled and added in f32.
 static inline bool brz_sm90_promotes(const brz_contraction *problem) {
     return brz_sm90_input_type(problem) == BRZ_F8_E4M3 ||

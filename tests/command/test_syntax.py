@@ -26,6 +26,7 @@ MISTAKES = [
     ("--matmul 4x4", "expected a problem such as 64x32:32x128"),
     ("--matmul 4x-4:4x4", "whole numbers joined by x, not '4x-4'"),
     ("--reorder 99999999999999999999", "whole numbers"),
+    ("--reduction 9999999999x9999999999:1x1", "expected at most 2^60 elements"),
     ("--reorder 9999999999x9999999999", "expected at most 2^60 elements"),
     ("--matmul --attr-post-ops=relu+gelu", "expected a post-op such as relu"),
     ("--matmul --attr-post-ops=add", "expected ALGORITHM:DT"),

@@ -145,6 +145,11 @@ brz_status parse_shapes(const char *problem, int least, int most, const char *fo
     for (int i = 0; i < most; i++) {
         shapes[i].rank = 0;
         if (i < parts.count) BRZ_TRY(parse_dims(parts.at[i], &shapes[i]));
+        // So that a driver may multiply its dims.
+        double count = 1;
+        for (int dim = 0; dim < shapes[i].rank; dim++)
+            count *= (double)brz_greater(shapes[i].at[dim], 1);
+        if (count > 0x1p60) return brz_fail(BRZ_INVALID, "expected at most 2^60 elements");
     }
     return BRZ_OK;
 }

@@ -1,0 +1,67 @@
+# The ordeals of docs/limits.md, and seeded random cases.
+file(GLOB stress_sources CONFIGURE_DEPENDS stress/*.c)
+add_executable(stress ${stress_sources})
+target_link_libraries(stress PRIVATE brazen_harness brazen_commands)
+foreach(function malloc calloc realloc strdup posix_memalign free brz_dl_bind)
+  target_link_options(stress PRIVATE LINKER:--wrap=${function})
+endforeach()
+
+# brazen_add_ordeal(ORDEAL DEVICES FILE OPTION...)
+function(brazen_add_ordeal ordeal devices file)
+  foreach(device ${devices})
+    brazen_add_test(stress.${ordeal}.${device} stress ${ordeal} ${device} ${ARGN}
+      --batch=${CMAKE_CURRENT_SOURCE_DIR}/stress/${file}.batch)
+    brazen_share_cores(stress.${ordeal}.${device})
+  endforeach()
+endfunction()
+
+foreach(ordeal arguments failures float_mode repeats threads)
+  brazen_add_ordeal(${ordeal} cpu primitives)
+endforeach()
+foreach(ordeal arguments float_mode graph repeats threads)
+  brazen_add_ordeal(${ordeal} cuda primitives)
+endforeach()
+brazen_add_ordeal(versions cpu primitives)
+brazen_add_ordeal(descriptors cpu primitives)
+brazen_add_ordeal(answers "cpu;cuda" answers)
+brazen_add_ordeal(failures "opencl;cuda" driver)
+brazen_add_ordeal(huge cuda huge)
+brazen_add_ordeal(long cuda long)
+# These are slow under a sanitizer, which finds no more in them than in their samples.
+if(BRAZEN_SANITIZE)
+  set(some --sample=6)
+else()
+  brazen_add_ordeal(shapes cpu shapes)
+endif()
+brazen_add_ordeal(long cpu long ${some})
+if(BRZ_GPU_NVIDIA)
+  brazen_add_ordeal(descriptors sm_90a primitives ${some})
+  brazen_add_ordeal(failures sm_90a primitives ${some})
+endif()
+
+function(brazen_add_random_cases target)
+  string(REPLACE ";" " " options "${ARGN}")
+  brazen_add_test(random_cases.${target} sh -c
+    "python3 -B \"$0\" ${options} | \"$1\" ${target} --batch=-"
+    ${CMAKE_CURRENT_SOURCE_DIR}/random_cases $<TARGET_FILE:run_cases>)
+  brazen_share_cores(random_cases.${target})
+endfunction()
+brazen_add_random_cases(cpu --seed=1 --kernels=1000 --elements=300)
+brazen_add_random_cases(portable --seed=2 --kernels=300 --elements=300)
+brazen_add_random_cases(cuda --seed=3 --kernels=100 --shapes=10 --elements=8000)
+
+add_dependencies(test_process brazen)
+execute_process(COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/decimal_comma.sh ${CMAKE_CURRENT_BINARY_DIR})
+
+# For scripts/test-long.sh. Each has its own copy of the code that libFuzzer is to explore.
+if(BRAZEN_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+  get_target_property(parser brazen_commands SOURCES)
+  add_executable(fuzz_text EXCLUDE_FROM_ALL fuzz/fuzz_text.c ${parser})
+  add_executable(fuzz_cache EXCLUDE_FROM_ALL fuzz/fuzz_cache.c
+    ${PROJECT_SOURCE_DIR}/src/jit/cache_disk.c)
+  foreach(fuzzer fuzz_text fuzz_cache)
+    target_compile_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(${fuzzer} PRIVATE brazen_commands)
+  endforeach()
+endif()

@@ -8,52 +8,15 @@ FLOATS = ("f32", "f16", "bf16")
 BYTES = ("s8", "u8")
 FP8 = ("f8_e4m3", "f8_e5m2")
 NIBBLES = ("s4", "u4", "f4_e2m1")
-PLAIN_FUNCTIONS = [
-    "relu",
-    "tanh",
-    "logistic",
-    "exp",
-    "sqrt",
-    "abs",
-    "square",
-    "log",
-    "mish",
-    "gelu_erf",
-    "gelu_tanh",
-    "round",
-]
-FUNCTIONS_WITH_PARAMETERS = [
-    "relu:0.25",
-    "elu:0.5",
-    "clip:-1:2",
-    "clip_v2:0:6",
-    "linear:0.5:-1",
-    "pow:1.5:2",
-    "pow:1:0.5",
-    "pow:0.5:3",
-    "soft_relu:1",
-    "soft_relu:-2",
-    "swish:1",
-    "swish:1.702",
-    "hardsigmoid:0.2:0.5",
-    "hardswish:0.1667:0.5",
-]
-PAIRWISE = [
-    "add",
-    "add",
-    "mul",
-    "mul",
-    "sub",
-    "div",
-    "min",
-    "max",
-    "ge",
-    "gt",
-    "le",
-    "lt",
-    "eq",
-    "ne",
-]
+# fmt: off
+PLAIN_FUNCTIONS = ("relu", "tanh", "logistic", "exp", "sqrt", "abs", "square", "log", "mish",
+                   "gelu_erf", "gelu_tanh", "round")
+FUNCTIONS_WITH_PARAMETERS = ("relu:0.25", "elu:0.5", "clip:-1:2", "clip_v2:0:6", "linear:0.5:-1",
+                             "pow:1.5:2", "pow:1:0.5", "pow:0.5:3", "soft_relu:1", "soft_relu:-2",
+                             "swish:1", "swish:1.702", "hardsigmoid:0.2:0.5", "hardswish:0.2:0.5")
+PAIRWISE = ("add", "add", "mul", "mul", "sub", "div", "min", "max",
+            "ge", "gt", "le", "lt", "eq", "ne")
+# fmt: on
 
 
 def joined(dims):

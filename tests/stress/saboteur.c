@@ -100,7 +100,8 @@ __attribute__((noinline)) static intptr_t intercept(WORDS(intptr_t), int index) 
         result = functions[index].call(a, b, c, d, e, f, g, h, i, j, k, l, m, n);
     if (has_failed) {
         const intptr_t arguments[] = {0, b, c, d, e, f, g};
-        if (error_argument(name)) *(int *)arguments[error_argument(name)] = CL_OUT_OF_RESOURCES;
+        int *error = (int *)arguments[error_argument(name)];
+        if (error) *error = CL_OUT_OF_RESOURCES;
         return gives_object                     ? 0
                : *name == 'c' && name[1] == 'l' ? CL_OUT_OF_RESOURCES
                                                 : OTHERS_ERROR;

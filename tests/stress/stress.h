@@ -31,7 +31,7 @@ brz_status stress_shapes(subject *s); // shapes.c
 
 // Opens a device by name, or else a paper device: a recorded GPU, such as sm_90a, whose compiler
 // takes no time and whose kernels cannot run.
-brz_status stress_open(const char *name, brz_device **device);
+brz_status stress_open(const char *name, brz_device **opened);
 static inline bool can_run(const brz_device *device) { return device->backend->stream_create; }
 
 // The fields of a kind's descriptor after `size` and `kind`, a letter for each: t points to a

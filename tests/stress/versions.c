@@ -8,7 +8,6 @@
 #include "support.h"
 
 const char *descriptor_fields(const void *desc) {
-#define WINDOW "lllllllllllllll"
     static const char *const letters[] = {
         [BRZ_KIND_MATMUL] = "ttttPuut",
         [BRZ_KIND_ELTWISE] = "ttPuffztt",
@@ -23,12 +22,12 @@ const char *descriptor_fields(const void *desc) {
         [BRZ_KIND_BATCH_NORM] = "tttttttttttPfuuz",
         [BRZ_KIND_GROUP_NORM] = "tttttttttttPfuuz",
         [BRZ_KIND_REDUCTION] = "ttPuffz",
-        [BRZ_KIND_POOLING] = "tttttP" WINDOW "uz",
+        [BRZ_KIND_POOLING] = "tttttPllllllllllllllluz",
         [BRZ_KIND_RESAMPLING] = "ttttPuz",
         [BRZ_KIND_LRN] = "ttttPuufffz",
         [BRZ_KIND_ZEROPAD] = "t",
-        [BRZ_KIND_CONVOLUTION] = "ttttttttP" WINDOW "uu",
-        [BRZ_KIND_DECONVOLUTION] = "ttttttttP" WINDOW "uu",
+        [BRZ_KIND_CONVOLUTION] = "ttttttttPllllllllllllllluu",
+        [BRZ_KIND_DECONVOLUTION] = "ttttttttPllllllllllllllluu",
         [BRZ_KIND_INNER_PRODUCT] = "ttttttttPuz",
         [BRZ_KIND_GROUPED_MATMUL] = "tttttPuz",
         [BRZ_KIND_GATED_MLP] = "tttttPuu",

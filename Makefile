@@ -4,6 +4,7 @@
 #   make demo        a transformer MLP on the best device, checked, fused against unfused
 #   make test        the tests, on every device here
 #   make test-full   also those that need heavier toolchains
+#   make compat      build/libdnnl.so.3, the drop-in for oneDNN; test-compat tests it against oneDNN
 #   make bench       the race against cuBLAS and oneDNN (RACE='--help'), and the overheads
 #   make lint        formatting, clang-tidy, ShellCheck, Ruff and mypy
 #   make sanitize    the tests under ASan and UBSan, built by clang in build-sanitize/
@@ -22,10 +23,10 @@ export ONEDNN_ROOT ?= $(DEPS)/onednn
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all demo test test-full test-kernels bench lint sanitize configure clean
+.PHONY: all demo test test-full test-kernels compat test-compat bench lint sanitize configure clean
 
 # Everything is installed first, since CMake looks for it only once in a run of make.
-PURPOSES := build $(filter test test-full bench lint sanitize,$(MAKECMDGOALS))
+PURPOSES := build $(filter test test-full compat test-compat bench lint sanitize,$(MAKECMDGOALS))
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -49,6 +50,13 @@ test-kernels:
 	scripts/test-oclgrind.sh $(BUILD)
 	scripts/test-torch.sh $(BUILD)
 	scripts/test-compute-sanitizer.sh $(BUILD)
+
+compat: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target compat
+
+test-compat: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target compat_tests
+	compat/dnnl/tests/run.sh $(BUILD)
 
 bench: all
 	python3 bench/race.py --library $(BUILD)/libbrazen.so $(RACE)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what this machine lacks for the named purposes, and says so.
 #
-# Usage: install-deps.sh {build | test | test-full | bench | lint | sanitize}...
+# Usage: install-deps.sh {build | test | test-full | compat | test-compat | bench | lint | sanitize}...
 #
 # System packages come from apt, through sudo if need be. Python and conda packages go into
 # build-deps/, where the Makefile finds them. What cannot be installed, or must not be because
@@ -60,7 +60,11 @@ needs() {
         echo "pip nvidia-cuda-nvrtc==13.0.88 has_cuda_header nvrtc.h"
         echo "pip nvidia-cuda-runtime==13.0.96 has_cuda_header cuda.h"
         ;;
-    bench)
+    test-compat)
+        needs test
+        needs compat
+        ;;
+    compat | bench)
         needs build
         echo "conda onednn=3.13 has_onednn"
         ;;
@@ -91,7 +95,7 @@ needs() {
         echo "apt libomp-dev has_header omp.h clang"
         ;;
     *)
-        echo "install-deps.sh: '$1' is not build, test, test-full, bench, lint or sanitize" >&2
+        echo "install-deps.sh: '$1' is not among the purposes in its usage line" >&2
         return 2
         ;;
     esac

@@ -1,0 +1,38 @@
+# Writes FILE with what oneDNN's headers in FOLDER name, as X macros:
+#   EACH_dnnl_<name>_t(X)   the enumerators of each enum
+#   EACH_UNIMPLEMENTED(X)   the functions of the headers listed after FOLDER
+function(brazen_read_onednn_headers file folder)
+  set(text "// Generated from the headers in ${folder}.\n")
+  foreach(header dnnl_common_types.h dnnl_types.h)
+    brazen_read_declarations(${folder}/${header} source)
+    string(REGEX MATCHALL "enum {[^}]*} dnnl_[a-z_]+" enums "${source}")
+    foreach(enum ${enums})
+      string(REGEX MATCH "dnnl_[a-z_]+$" type "${enum}")
+      string(REGEX MATCHALL "[{,] dnnl_[A-Za-z0-9_]+" names "${enum}")
+      list(TRANSFORM names REPLACE "^. (.*)" " X(\\1)")
+      string(APPEND text "#define EACH_${type}(X)" ${names} "\n")
+    endforeach()
+  endforeach()
+
+  string(APPEND text "#define EACH_UNIMPLEMENTED(X)")
+  foreach(header ${ARGN})
+    brazen_read_declarations(${folder}/${header} source)
+    string(REGEX MATCHALL "DNNL_API (dnnl_status_t )?dnnl_[a-z0-9_]+ ?\\(" names "${source}")
+    list(TRANSFORM names REPLACE ".* (dnnl_[a-z0-9_]+) ?\\($" " X(\\1)")
+    string(APPEND text ${names})
+  endforeach()
+  file(CONFIGURE OUTPUT ${file} CONTENT "${text}\n" @ONLY)
+endfunction()
+
+# A header on one line, without its comments and the parts that this build of oneDNN switched off.
+function(brazen_read_declarations header result)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} source)
+  string(REGEX REPLACE "//[^\n]*" "" source "${source}")
+  string(REGEX REPLACE "/\\*[^\n]*\\*/" "" source "${source}")
+  if(header MATCHES "types.h$")
+    string(REGEX REPLACE "#if[a-z]* DNNL_EXPERIMENTAL[^#]*#endif" "" source "${source}")
+  endif()
+  string(REGEX REPLACE "[ \n;]+" " " source "${source}")
+  set(${result} "${source}" PARENT_SCOPE)
+endfunction()

@@ -3,6 +3,7 @@
 #include <brazen/config.h>
 
 #include "gpu/generic/generic.h"
+#include "gpu/matrix/matrix.h"
 #include "plan/channel_norm.h"
 #include "plan/contraction.h"
 #include "plan/convolution.h"
@@ -18,6 +19,7 @@ BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_implicit, brz_sm90_attention;
 
 const brz_impl *const brz_gpu_contractions[] = {
     BRZ_GPU_NVIDIA_ONLY(&brz_sm90_decode, &brz_sm90_contraction,)
+    &brz_matrix_contraction,
     &brz_generic_contraction,
     NULL,
 };
@@ -28,11 +30,13 @@ const brz_impl *const brz_gpu_gated_products[] = {
 };
 const brz_impl *const brz_gpu_implicits[] = {
     BRZ_GPU_NVIDIA_ONLY(&brz_sm90_implicit,)
+    &brz_matrix_implicit,
     &brz_generic_implicit,
     NULL,
 };
 const brz_impl *const brz_gpu_attentions[] = {
     BRZ_GPU_NVIDIA_ONLY(&brz_sm90_attention,)
+    &brz_matrix_attention,
     &brz_generic_attention,
     NULL,
 };

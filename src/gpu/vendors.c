@@ -30,6 +30,11 @@ void brz_hw_complete(brz_hw *hw) {
     if (vendor) vendor->complete(hw);
 }
 
+const struct brz_matrix_unit *brz_hw_matrix_unit(const brz_hw *hw) {
+    const brz_vendor *vendor = vendor_of(hw);
+    return vendor && hw->matrix_types ? vendor->matrix_unit(hw) : NULL;
+}
+
 bool brz_hw_is_admitted(const brz_hw *hw) {
     return !hw->is_gpu || vendor_of(hw) || BRZ_GPU_GENERIC;
 }

@@ -79,6 +79,17 @@ if(BRZ_GPU_INTEL AND BRZ_WITH_OPENCL AND OPENCL_LIBRARY)
   endif()
 endif()
 
+# For scripts/test-matrix-units.sh.
+set(emulation ${CMAKE_CURRENT_SOURCE_DIR}/matrix_units.cl)
+add_custom_command(OUTPUT matrix_units.cl.c DEPENDS ${emulation}
+  COMMAND ${CMAKE_COMMAND} -DFROM=${emulation} -DTO=matrix_units.cl.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+add_executable(emulating_brazen matrix_units.c matrix_units.cl.c
+  ${PROJECT_SOURCE_DIR}/tools/brazen/main.c)
+target_link_libraries(emulating_brazen PRIVATE brazen_commands)
+target_link_options(emulating_brazen PRIVATE
+  LINKER:--wrap=brz_device_create,--wrap=brz_device_open_target,--wrap=brz_hw_matrix_unit)
+
 find_path(HIP_INCLUDE_DIR hip/hiprtc.h PATHS $ENV{ROCM_PATH}/include /opt/rocm/include)
 if(EXISTS ${HIP_INCLUDE_DIR}/hip/hiprtc.h)
   brazen_add_program(hip_declarations)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/amd/matrix_cores.h"
 #include "gpu/vendors.h"
 
 enum {
@@ -58,4 +59,5 @@ static const brz_target targets[] = {
     {"gfx1201", {.name = "AMD Radeon RX 9070 XT", .architecture = "gfx1201", RECORDED(32, 8, 16)}},
 };
 
-const brz_vendor brz_amd_vendor = {BRZ_HW_AMD, complete, targets, BRZ_COUNT(targets)};
+const brz_vendor brz_amd_vendor = {BRZ_HW_AMD, complete, targets, BRZ_COUNT(targets),
+                                   brz_amd_matrix_unit};

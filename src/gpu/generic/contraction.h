@@ -21,10 +21,5 @@ brz_status brz_generic_emit_product(brz_plan *plan, const brz_contraction *probl
 brz_generic_fetch brz_generic_describe_patches(brz_recipe *recipe, const brz_implicit *problem,
                                                const brz_generic_tile *tile);
 
-// What any loader of patches can use. One spatial axis shares the kernel of two.
-int brz_generic_spatial_axes(const brz_patches *patches);
-// Defines SUMS_PIXELS, SPATIAL, and lists of the window's sizes and the images' strides.
+// For any loader of patches: SUMS_PIXELS, SPATIAL, and lists of the window's sizes and strides.
 void brz_generic_pass_geometry(brz_recipe *recipe, const brz_implicit *problem);
-// Defines `list` as arguments for the last `count` of `total` values.
-void brz_generic_pass_list(brz_recipe *recipe, const char *list, const int64_t *values, int total,
-                           int count);

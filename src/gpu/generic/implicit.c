@@ -6,8 +6,9 @@
 
 enum { RUN = BRZ_GENERIC_RUN, DIGITS = BRZ_MAX_SPATIAL + 1 };
 
-void brz_generic_pass_list(brz_recipe *recipe, const char *list, const int64_t *values, int total,
-                           int count) {
+// Defines `list` as arguments for the last `count` of `total` values.
+static void pass_list(brz_recipe *recipe, const char *list, const int64_t *values, int total,
+                      int count) {
     brz_text_join(&recipe->constants, "#define ", list, NULL);
     for (int i = 0; i < count; i++) {
         char name[32];
@@ -35,7 +36,8 @@ static brz_generic_fetch choose_fetch(const brz_implicit *problem) {
     return (brz_generic_fetch){RUN, !problem->sums_pixels};
 }
 
-int brz_generic_spatial_axes(const brz_patches *patches) {
+// One spatial axis shares the kernel of two.
+static int count_spatial_axes(const brz_patches *patches) {
     const brz_window_axis *depth = &patches->axes[0];
     return depth->output == 1 && depth->kernel == 1 && !depth->pad ? 2 : 3;
 }
@@ -43,7 +45,7 @@ int brz_generic_spatial_axes(const brz_patches *patches) {
 static void pass_counters(brz_recipe *recipe, const brz_implicit *problem, int64_t step) {
     const brz_patches *patches = &problem->patches;
     const brz_window_axis *axes = patches->axes;
-    const int spatial = brz_generic_spatial_axes(patches);
+    const int spatial = count_spatial_axes(patches);
     const int64_t of_pixels[DIGITS] = {0, axes[0].output, axes[1].output, axes[2].output};
     const int64_t of_taps[DIGITS] = {0, axes[1].kernel, axes[2].kernel, patches->channels};
     const int64_t *radices = problem->sums_pixels ? of_pixels : of_taps;
@@ -54,9 +56,9 @@ static void pass_counters(brz_recipe *recipe, const brz_implicit *problem, int64
         brz_reach(recipe, 2 * radices[digit]);
     }
     digits[DIGITS - spatial - 1] = step;
-    brz_generic_pass_list(recipe, "PIXEL_RADICES", of_pixels, DIGITS, spatial);
-    brz_generic_pass_list(recipe, "TAP_RADICES", of_taps, DIGITS, spatial);
-    brz_generic_pass_list(recipe, "STEP_DIGITS", digits, DIGITS, spatial + 1);
+    pass_list(recipe, "PIXEL_RADICES", of_pixels, DIGITS, spatial);
+    pass_list(recipe, "TAP_RADICES", of_taps, DIGITS, spatial);
+    pass_list(recipe, "STEP_DIGITS", digits, DIGITS, spatial + 1);
 }
 
 void brz_generic_pass_geometry(brz_recipe *recipe, const brz_implicit *problem) {
@@ -75,14 +77,14 @@ void brz_generic_pass_geometry(brz_recipe *recipe, const brz_implicit *problem) 
                               llabs(axis->pad));
     }
     brz_reach(recipe, last);
-    const int spatial = brz_generic_spatial_axes(patches);
+    const int spatial = count_spatial_axes(patches);
     brz_define(recipe, "SUMS_PIXELS", problem->sums_pixels);
     brz_define(recipe, "SPATIAL", spatial);
-    brz_generic_pass_list(recipe, "INPUTS", inputs, BRZ_MAX_SPATIAL, spatial);
-    brz_generic_pass_list(recipe, "INPUT_STRIDES", patches->strides, BRZ_MAX_SPATIAL, spatial);
-    brz_generic_pass_list(recipe, "WINDOW_STRIDES", strides, BRZ_MAX_SPATIAL, spatial);
-    brz_generic_pass_list(recipe, "DILATIONS", dilations, BRZ_MAX_SPATIAL, spatial);
-    brz_generic_pass_list(recipe, "PADS", pads, BRZ_MAX_SPATIAL, spatial);
+    pass_list(recipe, "INPUTS", inputs, BRZ_MAX_SPATIAL, spatial);
+    pass_list(recipe, "INPUT_STRIDES", patches->strides, BRZ_MAX_SPATIAL, spatial);
+    pass_list(recipe, "WINDOW_STRIDES", strides, BRZ_MAX_SPATIAL, spatial);
+    pass_list(recipe, "DILATIONS", dilations, BRZ_MAX_SPATIAL, spatial);
+    pass_list(recipe, "PADS", pads, BRZ_MAX_SPATIAL, spatial);
     brz_pass_size(recipe, "image_stride", patches->image_stride);
     brz_pass_size(recipe, "channel_stride", patches->channel_stride);
 }

@@ -3,6 +3,7 @@
 // Xe-cores here, and set some bit of `matrix_types` if the driver reports systolic units.
 #include <stdio.h>
 
+#include "gpu/intel/xmx.h"
 #include "gpu/vendors.h"
 
 typedef enum architecture {
@@ -95,4 +96,5 @@ static const brz_target targets[] = {
     {"lnl", {.name = "Intel Arc 140V", RECORDED(20, 4, 4, 64, 128, 8, 16), .has_f64 = true}},
 };
 
-const brz_vendor brz_intel_vendor = {BRZ_HW_INTEL, complete, targets, BRZ_COUNT(targets)};
+const brz_vendor brz_intel_vendor = {BRZ_HW_INTEL, complete, targets, BRZ_COUNT(targets),
+                                     brz_intel_matrix_unit};

@@ -1,6 +1,7 @@
 // NVIDIA GPUs, by compute capability: hw.generation is 10 major + minor.
 #include <stdio.h>
 
+#include "gpu/nvidia/mma.h"
 #include "gpu/vendors.h"
 
 enum {
@@ -50,8 +51,11 @@ static void complete(brz_hw *hw) {
 static const brz_target targets[] = {
     {"sm_75", {.name = "Tesla T4", RECORDED(75, 40, 65536, 4, 16)}},
     {"sm_80", {.name = "NVIDIA A100-SXM4-80GB", RECORDED(80, 108, 166912, 40, 80)}},
+    {"sm_86", {.name = "NVIDIA GeForce RTX 3090", RECORDED(86, 82, 101376, 6, 24)}},
     {"sm_89", {.name = "NVIDIA GeForce RTX 4090", RECORDED(89, 128, 101376, 72, 24)}},
     {"sm_90a", {.name = "NVIDIA H100 80GB HBM3", RECORDED(90, 132, 232448, 50, 80)}},
+    {"sm_120", {.name = "NVIDIA GeForce RTX 5090", RECORDED(120, 170, 101376, 96, 32)}},
 };
 
-const brz_vendor brz_nvidia_vendor = {BRZ_HW_NVIDIA, complete, targets, BRZ_COUNT(targets)};
+const brz_vendor brz_nvidia_vendor = {BRZ_HW_NVIDIA, complete, targets, BRZ_COUNT(targets),
+                                      brz_nvidia_matrix_unit};

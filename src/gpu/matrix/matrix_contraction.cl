@@ -1,0 +1,218 @@
+// A work-group computes one TILE_M x TILE_N tile, over one slice of k, TILE_K at a step. Its warps
+// stand WARPS_M x WARPS_N, and each keeps the sums of BLOCKS_M x BLOCKS_N blocks.
+//
+// Operands pass through a ring of STAGES in shared memory. A step refills the stage that the step
+// before it read. It has one barrier, ahead of its last multiplications, which publishes the next
+// stage and retires this one; those multiplications then cover the first reads of the next.
+#define WARPS_N (THREADS / LANES / WARPS_M)
+#define BLOCKS_M (TILE_M / WARPS_M / BLOCK_M)
+#define BLOCKS_N (TILE_N / WARPS_N / 16)
+#define DEPTHS (TILE_K * INPUT_BYTES / 32)
+#define SUMS (BLOCKS_M * BLOCKS_N * BLOCK_SUMS)
+
+BRZ_FN int first_row(void) { return warp() % WARPS_M * BLOCKS_M * BLOCK_M; }
+BRZ_FN int first_column(void) { return warp() / WARPS_M * BLOCKS_N * 16; }
+
+typedef struct {
+    cursor a, b;
+    factors f;
+#if GATHERS
+    patches patches;
+#endif
+    uint4 held_a[A_SHARE], held_b[B_SHARE];
+} loader;
+
+BRZ_FN void start_loader(const brz_args *args, const work *w, loader *l) {
+    l->a =
+        start(a_panel(0), A_TYPE, args->a + brz_byte_offset(A_TYPE, brz_offset_a(args, w->corner)),
+              args->a_line, brz_dim(args, BRZ_ROW) - w->corner.i[BRZ_ROW], w);
+    l->b = start(stored_b(), B_STORED,
+                 args->b + brz_byte_offset(B_STORED, brz_offset_b(args, w->corner)), args->b_line,
+                 brz_dim(args, BRZ_COL) - w->corner.i[BRZ_COL], w);
+    l->f.at = w->corner;
+    l->f.at.i[BRZ_ROW] = w->first_k;
+#if GATHERS
+    l->patches = start_patches(args, w);
+#endif
+}
+
+BRZ_FN piece next_piece(const brz_args *args, const loader *l, bool of_b, int i) {
+    piece x =
+        of_b ? piece_of(stored_b(), B_STORED, &l->b, i) : piece_of(a_panel(0), A_TYPE, &l->a, i);
+#if GATHERS
+    if (of_b == SUMS_PIXELS) x = gathered(args, &l->patches, i, x);
+    x = within_tap(args, &l->patches, x);
+#endif
+    return x;
+}
+
+// Begins one of so many `parts` of the next tiles' copies. Past the end of k they copy zeros.
+BRZ_FN void begin_stage(const brz_args *args, loader *l, BRZ_SHARED char *stage, int part,
+                        int parts) {
+    BRZ_EACH(A_SHARE, 1) {
+        if (i * parts / A_SHARE == part)
+            begin_copy(a_panel(stage), i, next_piece(args, l, false, i), l->held_a);
+    }
+    BRZ_EACH(B_SHARE, 1) {
+        if (WIDENING == 1 && i * parts / B_SHARE == part)
+            begin_copy(b_panel(stage), i, next_piece(args, l, true, i), l->held_b);
+        if (WIDENING > 1 && part == 0 && has_own_line(stored_b()))
+            l->held_b[i] = fetch(next_piece(args, l, true, i));
+    }
+    if (WIDENING > 1 && part == 0) fetch_factors(args, &l->f);
+    if (part < parts - 1) return;
+    end_copies();
+    advance(a_panel(0), A_TYPE, &l->a);
+    advance(stored_b(), B_STORED, &l->b);
+#if GATHERS
+    l->patches.k += TILE_K;
+#endif
+}
+
+BRZ_FN void complete_stage(const loader *l, BRZ_SHARED char *stage, BRZ_SHARED float *scales) {
+    complete_copies(a_panel(stage), l->held_a);
+    if (WIDENING > 1)
+        widen(b_panel(stage), scales, &l->f, l->held_b);
+    else
+        complete_copies(b_panel(stage), l->held_b);
+}
+
+typedef struct {
+    brz_u32 a[BLOCKS_M][A_WORDS], b[BLOCKS_N][B_WORDS];
+} operands;
+
+BRZ_FN void read_operands(BRZ_SHARED char *stage, int depth, operands *o) {
+    BRZ_EACH(BLOCKS_M, 1) read_a(a_panel(stage), first_row() + i * BLOCK_M, depth, o->a[i]);
+    BRZ_EACH(BLOCKS_N, 1) read_b(b_panel(stage), first_column() + i * 16, depth, o->b[i]);
+}
+
+// Back and forth, so that each multiplication shares an operand with the one before it.
+BRZ_FN void multiply_operands(const operands *o, sum *sums) {
+    BRZ_EACH(BLOCKS_M * BLOCKS_N, 1) {
+        const int m = i / BLOCKS_N, n = m % 2 ? BLOCKS_N - 1 - i % BLOCKS_N : i % BLOCKS_N;
+        multiply(o->a[m], o->b[n], sums + (m * BLOCKS_N + n) * BLOCK_SUMS);
+    }
+}
+
+BRZ_FN void add_scaled(const BRZ_SHARED float *scales, const sum *terms, sum *sums) {
+    BRZ_EACH(SUMS, 1)
+    sums[i] += terms[i] *
+               scales[first_column() + i / BLOCK_SUMS % BLOCKS_N * 16 + column_of(i % BLOCK_SUMS)];
+}
+
+BRZ_FN void accumulate(const brz_args *args, const work *w, BRZ_SHARED char *shared, sum *sums) {
+    const int parts = COPIES_ASYNCHRONOUSLY ? DEPTHS - 1 : 1;
+    loader l;
+    start_loader(args, w, &l);
+    BRZ_ROLLED
+    for (int step = 0; step < STAGES - 1; step++) {
+        begin_stage(args, &l, shared + step * STAGE_BYTES, 0, 1);
+        complete_stage(&l, shared + step * STAGE_BYTES, scales_of(shared, step));
+    }
+    await_copies(STAGES - 2);
+    brz_barrier();
+
+    operands held[1 + READS_AHEAD];
+    if (READS_AHEAD) read_operands(shared, 0, held);
+    const int steps = (int)((w->depth + TILE_K - 1) / TILE_K);
+    int step = 0, reading = 0, filling = (STAGES - 1) * STAGE_BYTES;
+    BRZ_ROLLED
+    do {
+        sum terms[SUMS];
+        BRZ_EACH(SUMS, 1) terms[i] = 0;
+        BRZ_UNROLL
+        for (int depth = 0; depth < DEPTHS; depth++) {
+            if (!READS_AHEAD) read_operands(shared + reading, depth, held);
+            if (depth == DEPTHS - 1) {
+                complete_stage(&l, shared + filling, scales_of(shared, step + STAGES - 1));
+                await_copies(STAGES - 2);
+                brz_barrier();
+                filling = reading;
+                reading = reading == (STAGES - 1) * STAGE_BYTES ? 0 : reading + STAGE_BYTES;
+            }
+            if (READS_AHEAD)
+                read_operands(shared + reading, (depth + 1) % DEPTHS, held + (depth + 1) % 2);
+            if (depth < parts) begin_stage(args, &l, shared + filling, depth, parts);
+            multiply_operands(held + depth % 2 * READS_AHEAD, HAS_SCALES ? terms : sums);
+        }
+        if (HAS_SCALES) add_scaled(scales_of(shared, step), terms, sums);
+    } while (++step < steps);
+    await_copies(0);
+}
+
+#if defined READS_REGIONS && !GATHERS && !RAGGED && WIDENING == 1
+BRZ_FN region region_of(const brz_args *args, const work *w, bool of_b) {
+    const bool is_turned = of_b ? B_IS_TURNED : A_IS_TURNED;
+    const brz_i64 outer = brz_dim(args, of_b ? BRZ_COL : BRZ_ROW);
+    brz_coord origin = w->corner;
+    origin.i[BRZ_ROW] = origin.i[BRZ_COL] = 0;
+    const brz_i64 offset = of_b ? brz_offset_b(args, origin) : brz_offset_a(args, origin);
+    const region r = {(of_b ? args->b : args->a) + offset * INPUT_BYTES,
+                      is_turned ? args->k : outer, (is_turned ? outer : args->k) * INPUT_BYTES,
+                      (brz_i64)(of_b ? args->b_line : args->a_line) * INPUT_BYTES, is_turned};
+    return r;
+}
+
+// Leaves out shared memory, if the unit can read both matrices as they lie. The barrier only keeps
+// the warps close enough to share the cache.
+BRZ_FN bool accumulate_directly(const brz_args *args, const work *w, sum *sums) {
+    const region a = region_of(args, w, false), b = region_of(args, w, true);
+    if (!is_readable(a) || !is_readable(b)) return false;
+    const brz_index row = w->corner.i[BRZ_ROW] + first_row(),
+                    column = w->corner.i[BRZ_COL] + first_column();
+    const int per_depth = 32 / INPUT_BYTES;
+    BRZ_ROLLED
+    for (brz_index depth = w->first_k / per_depth; depth * per_depth < w->first_k + w->depth;
+         depth++) {
+        operands o;
+        BRZ_EACH(BLOCKS_M, 1) read_region(a, false, row + i * BLOCK_M, depth, o.a[i]);
+        BRZ_EACH(BLOCKS_N, 1) read_region(b, true, column + i * 16, depth, o.b[i]);
+        multiply_operands(&o, sums);
+        if (depth % 8 == 7) brz_barrier();
+    }
+    return true;
+}
+#else
+#define accumulate_directly(args, w, sums) false
+#endif
+
+// A row of blocks at a time goes through the slab. A lane then takes runs of 8 columns.
+BRZ_FN void finish(const brz_args *args, const work *w, BRZ_SHARED char *shared, const sum *sums) {
+    const int pitch = SLAB_PITCH(BLOCKS_N), column = lane() % (BLOCKS_N * 2) * 8;
+    BRZ_SHARED float *slab = own_slab(shared, BLOCKS_N);
+    BRZ_ROLLED
+    for (int m = 0; m < BLOCKS_M; m++) {
+        fill_slab(slab, BLOCKS_N, BLOCKS_M, m, sums);
+        BRZ_ROLLED
+        for (int top = 0; top < BLOCK_M; top += BATCH / 8 * BRZ_RUN_ROW_STEP) {
+            const int row = top + lane() / (BLOCKS_N * 2);
+            const brz_coord at =
+                brz_moved(w->corner, first_row() + m * BLOCK_M + row, first_column() + column);
+            float x[BATCH];
+            BRZ_EACH_RUN read_slab(slab + (row + i / 8 * BRZ_RUN_ROW_STEP) * pitch + column, 8,
+                                   x + i);
+            if (args->slice < args->k) {
+                BRZ_EACH(BATCH, 4)
+                store_partials(args, w->matrix, brz_moved(BRZ_RUN, 0, i % 8), x + i);
+            } else {
+                if (CONVERTS_SUMS) BRZ_EACH_VALUE x[i] = (float)(int)brz_as_bits(x[i]);
+                brz_epilogue(args, at, x);
+            }
+        }
+    }
+}
+
+MATRIX_KERNEL matrix_contraction(BRZ_PARAMETERS) {
+    brz_args unpacked = BRZ_ARGUMENTS;
+    const brz_args *args = &unpacked;
+    DECLARE_SHARED(shared);
+    const work w = find_work(args);
+#if CUTS_M
+    if (!w.end_row) return;
+    unpacked.dim1 = w.end_row; // from here on, rows end with the group
+#endif
+    sum sums[SUMS];
+    BRZ_EACH(SUMS, 1) sums[i] = 0;
+    if (!accumulate_directly(args, &w, sums)) accumulate(args, &w, shared, sums);
+    finish(args, &w, shared, sums);
+}

@@ -30,6 +30,7 @@ brazen_add_ordeal(long cuda long)
 # These are slow under a sanitizer, which finds no more in them than in their samples.
 if(BRAZEN_SANITIZE)
   set(some --sample=6)
+  target_compile_definitions(stress PRIVATE BRZ_SANITIZED)
 else()
   brazen_add_ordeal(shapes cpu shapes)
 endif()
@@ -39,16 +40,21 @@ if(BRZ_GPU_NVIDIA)
   brazen_add_ordeal(failures sm_90a primitives ${some})
 endif()
 
-function(brazen_add_random_cases target)
-  string(REPLACE ";" " " options "${ARGN}")
-  brazen_add_test(random_cases.${target} sh -c
-    "python3 -B \"$0\" ${options} | \"$1\" ${target} --batch=-"
-    ${CMAKE_CURRENT_SOURCE_DIR}/random_cases $<TARGET_FILE:run_cases>)
-  brazen_share_cores(random_cases.${target})
+# brazen_add_random_cases(NAME "OPTIONS" PROGRAM "ARGUMENTS")
+function(brazen_add_random_cases name options program arguments)
+  brazen_add_test(random_cases.${name} sh -c
+    "python3 -B \"$0\" ${options} | \"$1\" ${arguments} --batch=-"
+    ${CMAKE_CURRENT_SOURCE_DIR}/random_cases $<TARGET_FILE:${program}>)
+  brazen_share_cores(random_cases.${name})
 endfunction()
-brazen_add_random_cases(cpu --seed=1 --kernels=1000 --elements=300)
-brazen_add_random_cases(portable --seed=2 --kernels=300 --elements=300)
-brazen_add_random_cases(cuda --seed=3 --kernels=100 --shapes=10 --elements=8000)
+brazen_add_random_cases(cpu "--seed=1 --kernels=1000 --elements=300" run_cases cpu)
+brazen_add_random_cases(portable "--seed=2 --kernels=300 --elements=300" run_cases portable)
+brazen_add_random_cases(cuda "--seed=3 --kernels=100 --shapes=10 --elements=8000" run_cases cuda)
+if(BRZ_GPU_NVIDIA AND BRZ_GPU_INTEL AND BRZ_GPU_AMD)
+  foreach(gpu sm_90a sm_80 pvc gfx942)
+    brazen_add_random_cases(${gpu} "--seed=4 --kernels=600 --elements=10000000" stress "plans ${gpu}")
+  endforeach()
+endif()
 
 add_dependencies(test_process brazen)
 execute_process(COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/decimal_comma.sh ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,47 +7,30 @@
 #include <string.h>
 
 #include "commands.h"
-#include "gpu/vendors.h"
 #include "harness.h"
-#include "runtime/runtimes.h"
 #include "stress.h"
 
 static const struct {
     const char *name;
     ordeal_fn run;
 } ordeals[] = {
-    {"answers", stress_answers},   {"descriptors", stress_descriptors},
-    {"versions", stress_versions}, {"arguments", stress_arguments},
-    {"failures", stress_failures}, {"repeats", stress_repeats},
-    {"threads", stress_threads},   {"float_mode", stress_float_mode},
-    {"graph", stress_graph},       {"long", stress_long},
-    {"huge", stress_huge},         {"shapes", stress_shapes},
+    {"plans", stress_plans},
+    {"answers", stress_answers},
+    {"descriptors", stress_descriptors},
+    {"versions", stress_versions},
+    {"arguments", stress_arguments},
+    {"failures", stress_failures},
+    {"repeats", stress_repeats},
+    {"threads", stress_threads},
+    {"float_mode", stress_float_mode},
+    {"graph", stress_graph},
+    {"long", stress_long},
+    {"huge", stress_huge},
+    {"shapes", stress_shapes},
 };
 
 static ordeal_fn ordeal;
 static brz_device *device;
-
-static brz_status paper_open(brz_device *paper, int index, const void *target) {
-    (void)index;
-    snprintf(paper->id, sizeof paper->id, "%s", (const char *)target);
-    BRZ_TRY(brz_hw_recorded(target, &paper->hw));
-    paper->hw.loads_binaries = false; // which keeps it off the disk
-    return BRZ_OK;
-}
-
-static brz_status paper_compile(brz_device *paper, const char *source, brz_binary_code *code) {
-    (void)paper, (void)source;
-    *code = (brz_binary_code){malloc(1), 1, {0}};
-    return code->bytes ? BRZ_OK : brz_out_of_memory();
-}
-
-brz_status stress_open(const char *name, brz_device **opened) {
-    static const brz_backend paper = {
-        .name = "paper", .open = paper_open, .compile = paper_compile};
-    return brz_runtime_named(name, strcspn(name, ":"))
-               ? brz_device_open(name, opened)
-               : brz_device_adopt(&paper, NULL, 0, name, opened);
-}
 
 static void stress_cases(session *s) {
     brz_device *const cpu = s->device;

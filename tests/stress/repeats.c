@@ -10,7 +10,7 @@
 
 #include "specimen.h"
 
-enum { RUNS = 100, THREADS = 16, RUNS_PER_THREAD = 4, POOL_THREADS = 3 };
+enum { RUNS = 100, THREADS = 16, RUNS_PER_THREAD = 4, POOL_THREADS = 3, STACK_BYTES = 1 << 20 };
 
 static brz_status expect_outcome(specimen *sp, uint64_t first, int runs) {
     for (int run = 0; run < runs; run++) {
@@ -56,8 +56,14 @@ static brz_status race(subject *s, specimen *sp, uint64_t first) {
         workers[i] = (worker){.start = &start};
         if (!status) status = specimen_open(&workers[i].specimen, s, sp->primitive, i % 2);
     }
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+#ifndef BRZ_SANITIZED
+    pthread_attr_setstacksize(&small_stack, STACK_BYTES);
+#endif
     for (int i = 0; i < THREADS && !status; i++)
-        pthread_create(&workers[i].thread, NULL, work, &workers[i]);
+        pthread_create(&workers[i].thread, &small_stack, work, &workers[i]);
+    pthread_attr_destroy(&small_stack);
     for (int i = 0; i < THREADS && !status; i++) pthread_join(workers[i].thread, NULL);
     for (int i = 0; i < THREADS; i++) {
         if (!status && workers[i].status) status = wrong("thread %d: %s", i, workers[i].message);

@@ -52,11 +52,11 @@ WRAPPED(int, posix_memalign, void **block, size_t alignment, size_t bytes) {
     return error;
 }
 
-// Every driver function takes at most 14 integers or pointers, and returns one. The 64-bit calling
+// Every driver function takes at most 16 integers or pointers, and returns one. The 64-bit calling
 // conventions let one signature stand for them all.
 #define WORDS(type)                                                                                \
     type a, type b, type c, type d, type e, type f, type g, type h, type i, type j, type k,        \
-        type l, type m, type n
+        type l, type m, type n, type o, type p
 typedef intptr_t (*driver_fn)(WORDS(intptr_t));
 
 enum { MAX_FUNCTIONS = 96 };
@@ -91,13 +91,14 @@ __attribute__((noinline)) static intptr_t intercept(WORDS(intptr_t), int index) 
     const char *name = functions[index].name;
     const bool gives_object = error_argument(name) || HAS(name, "clSVMAlloc", "clGetExtension");
     // Giving back cannot fail, nor can counting a reference, or the thread's choice of device.
-    const bool is_sure = objects_lent(name) < 0 || HAS(name, "Destroy", "clRelease", "clRetain",
-                                                       "GetError", "hipSetDevice", "hipGetDevice");
+    const bool is_sure = objects_lent(name) < 0 ||
+                         HAS(name, "Destroy", "clRelease", "clRetain", "GetError", "cuCtxPush",
+                             "cuCtxGetCurrent", "hipSetDevice", "hipGetDevice");
     const bool has_failed = !is_sure && fails(name);
     // A wait fails only once the work has ended, one way or another.
     intptr_t result = 0;
     if (!has_failed || HAS(name, "Synchronize", "clFinish", "clWait"))
-        result = functions[index].call(a, b, c, d, e, f, g, h, i, j, k, l, m, n);
+        result = functions[index].call(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p);
     if (has_failed) {
         const intptr_t arguments[] = {0, b, c, d, e, f, g};
         int *error = (int *)arguments[error_argument(name)];

@@ -28,9 +28,9 @@ brz_status stress_graph(subject *s); // graph.c
 brz_status stress_long(subject *s);  // sizes.c
 brz_status stress_huge(subject *s);
 brz_status stress_shapes(subject *s); // shapes.c
+brz_status stress_plans(subject *s);  // paper.c
 
-// Opens a device by name, or else a paper device: a recorded GPU, such as sm_90a, whose compiler
-// takes no time and whose kernels cannot run.
+// Opens a device by name, or else a paper one for a recorded GPU such as sm_90a.
 brz_status stress_open(const char *name, brz_device **opened);
 static inline bool can_run(const brz_device *device) { return device->backend->stream_create; }
 

@@ -134,8 +134,10 @@ static brz_status read_code(nvrtc_program program, bool as_cubin, brz_binary_cod
         return brz_fail(BRZ_DEVICE_ERROR, "NVRTC made no code");
     code->bytes = malloc(code->size);
     if (!code->bytes) return brz_out_of_memory();
-    (as_cubin ? nvrtc.cubin : nvrtc.ptx)(program, code->bytes);
-    return BRZ_OK;
+    if (!(as_cubin ? nvrtc.cubin : nvrtc.ptx)(program, code->bytes)) return BRZ_OK;
+    free(code->bytes);
+    code->bytes = NULL;
+    return brz_fail(BRZ_DEVICE_ERROR, "NVRTC did not hand over its code");
 }
 
 static brz_status compile(nvrtc_program program, const brz_hw *hw, brz_binary_code *code) {

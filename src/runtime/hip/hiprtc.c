@@ -115,7 +115,11 @@ static brz_status compile(hiprtc_program program, const brz_hw *hw, brz_binary_c
         return fail_with_log(program);
     code->bytes = malloc(code->size);
     if (!code->bytes) return brz_out_of_memory();
-    hiprtc.code(program, code->bytes);
+    if (hiprtc.code(program, code->bytes)) {
+        free(code->bytes);
+        code->bytes = NULL;
+        return brz_fail(BRZ_DEVICE_ERROR, "hipRTC did not hand over its code");
+    }
     code->resources = (brz_resources){.registers = metadata(code, ".vgpr_count"),
                                       .spill_bytes = 4 * metadata(code, ".vgpr_spill_count"),
                                       .stack_bytes = metadata(code, ".private_segment_fixed_size")};

@@ -14,12 +14,13 @@
 #define CLUSTER_CYCLES 1000.0 // to launch and synchronise one
 #define LAUNCH_CYCLES 4000.0  // of the kernel that adds slices up
 
-static double epilogue_cycles(const brz_sm90_tile *tile, const brz_sm90_fit *fit) {
+static double epilogue_cycles(const brz_contraction *problem, const brz_sm90_tile *tile,
+                              const brz_sm90_fit *fit) {
     const double store = fit->dst_is_mapped ? 5.5 : fit->buffers ? 21 : 14;
     // Two warps on a scheduler hide each other's latencies.
     const double per_instruction = tile->cooperative ? 1.0 : 1.5;
     const double chain = per_instruction * (fit->instructions + (fit->rolled ? 16 : 0));
-    return 1500 + tile->m * tile->n / 128.0 * (store + chain);
+    return 1500 + tile->m * brz_sm90_result_n(problem, tile->n) / 128.0 * (store + chain);
 }
 
 // An input whose rows are not aligned at all is repacked, to whole lines.
@@ -78,7 +79,7 @@ double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_
     const double step =
         own_step_cycles > 0 ? own_step_cycles : step_cycles(problem, tile, sharers, load);
     const double main_loop = (double)brz_ceil_div(steps, parts) * step;
-    const double epilogue = epilogue_cycles(tile, fit), whole = main_loop + epilogue;
+    const double epilogue = epilogue_cycles(problem, tile, fit), whole = main_loop + epilogue;
     const bool takes_turns = tile->consumers > 1 && !tile->cooperative;
     const double compute = whole + (waves - 1) * (takes_turns ? fmax(main_loop, whole / 2) : whole);
 
@@ -101,7 +102,8 @@ static bool suits(const brz_sm90_tile *tile, const brz_contraction *problem) {
     // Warpgroups that take turns would leave the tensor cores idle while they promote.
     if (brz_sm90_promotes(problem)) return tile->cooperative || tile->consumers == 1;
     if (tile->cooperative && tile->n < 256) return false;
-    if (brz_is_present(&problem->twin)) return tile->n % 128 == 0;
+    if (brz_is_present(&problem->twin)) // 192x128 beats 128x128 by a tenth
+        return tile->n % 128 == 0 && (tile->m != 128 || tile->cooperative);
     const int64_t n = brz_size_n(problem);
     const bool wide_fits = brz_round_up(n, 192) * 100 <= brz_round_up(n, 128) * 104;
     if (tile->m == 256) return n <= 64;
@@ -156,8 +158,10 @@ static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm
                 {" split 3", 3, 3}, {" split 4", 4, 4}, {" split 8", 8, 8}};
     const brz_contraction *problem = work->product;
     const int64_t tiles = count_tiles(problem, tile, 1);
+    // With groups of rows, a pair's second tile is too often empty, and a split might get no tile.
+    const int way_count = brz_cuts_m(problem) ? 1 : BRZ_COUNT(ways);
     brz_config config = config_of(problem, tile);
-    for (int w = 0; w < BRZ_COUNT(ways) && ways[w].cluster <= hw->units; w++) {
+    for (int w = 0; w < way_count && ways[w].cluster <= hw->units; w++) {
         config.cluster = ways[w].cluster;
         config.splits = ways[w].splits;
         if (config.cluster > config.splits && brz_size_m(problem) <= tile->m) continue;

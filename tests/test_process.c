@@ -95,7 +95,7 @@ static void expect_in_child(bool (*test)(brz_device *), brz_device *device, cons
     EXPECT(status == 0, "%s: status %#x", what, status);
 }
 
-#define BOUND(name) (*(__typeof__(name) **)(void *[]){dlsym(library, #name)})
+#define BOUND(name) (__extension__(__typeof__(name) *) dlsym(library, #name))
 
 // Its threads and its fork handler outlive the handle.
 static void use_and_unload(void) {

@@ -26,6 +26,18 @@ static int spatial_rank(const brz_patches *patches) {
     return rank;
 }
 
+void brz_sm90_separate_rows(brz_patches *patches) {
+    const brz_window_axis y = patches->axes[1];
+    const box_axis box = box_of(&y);
+    if (spatial_rank(patches) != 2 || box.step <= MOST_STEP || y.pad || y.dilation < 1 ||
+        box.upper + box.last_offset > 0)
+        return;
+    patches->axes[0] = (brz_window_axis){y.output, y.output, 1, 1, 1, 0};
+    patches->axes[1] = (brz_window_axis){y.kernel, 1, y.kernel, 1, 1, 0};
+    patches->strides[0] = y.stride * patches->strides[1];
+    patches->strides[1] *= y.dilation;
+}
+
 // The axes share 16 bits for each corner, and 16 for a tap's offsets.
 bool brz_sm90_window_fits(const brz_patches *patches) {
     const int rank = spatial_rank(patches);

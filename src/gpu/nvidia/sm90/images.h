@@ -12,6 +12,10 @@ typedef struct brz_sm90_images {
     int64_t groups, group_channels, group_images; // from one group to the next
 } brz_sm90_images;
 
+// Where the windows of a flat image lie far apart, as in a patch embedding, gives their rows and
+// their taps an axis each. Neither then has a stride. The patches' strides must be final.
+void brz_sm90_separate_rows(brz_patches *patches);
+
 // Whether the strides, the padding and the window's extent fit the map's narrow fields.
 bool brz_sm90_window_fits(const brz_patches *patches);
 

@@ -44,8 +44,10 @@ static void prepare(const brz_implicit *given, job *j) {
     const int64_t groups = p->chain.space.dims[GROUP_AXIS];
     j->images = (brz_sm90_images){given->sums_pixels ? p->b : p->a, given->patches, groups, 0, 0};
     j->stem_channels = groups == 1 ? brz_sm90_stem_channels(&given->patches, j->dtype) : 0;
-    if (j->stem_channels)
+    if (j->stem_channels) {
         j->images.patches = brz_sm90_stem_patches(&given->patches, j->stem_channels, j->dtype);
+        brz_sm90_separate_rows(&j->images.patches);
+    }
     j->tap_pitch = brz_round_up(j->images.patches.channels, 128 / brz_dtype_bytes(j->dtype));
     int64_t *taps = given->sums_pixels ? &p->chain.space.dims[brz_axis_n(p)] : &p->k;
     *taps = brz_patches_taps(&j->images.patches) * j->tap_pitch;

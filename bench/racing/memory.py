@@ -8,7 +8,7 @@ from functools import partial
 
 import torch
 
-from racing import attention, brazen, timing
+from racing import attention, brazen, llm, timing
 from racing.memory_rows import ROWS, Peer, Problem, Tensors
 from racing.report import Entry, Row
 
@@ -23,6 +23,7 @@ _SLOTS = {
     "scale": brazen.SCALE,
     "shift": brazen.SHIFT,
     **attention.SLOTS,
+    **llm.SLOTS,
 }
 _SLOTS |= {f"diff_{name}": brazen.diff_slot(slot) for name, slot in _SLOTS.items()}
 _COPIED_BYTES = 1 << 28
@@ -130,7 +131,7 @@ def race(
             continue
         run = _bind(primitive, sets)
         for output in want:
-            sets[0][output].fill_(float("nan"))
+            sets[0][output].fill_(float("nan") if want[output].is_floating_point() else -1)
         run(0)
         error = _mismatch(sets[0], want)
         entries.append(Entry(name, primitive.impl, error=error))

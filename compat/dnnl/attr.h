@@ -25,7 +25,8 @@ typedef struct quantisation {
     int mask, group_count;
     dnnl_dims_t groups; // along the last dims
     dnnl_data_type_t type;
-    bool is_on_host, is_computed;
+    bool is_on_host;
+    dnnl_quantization_mode_t computed; // how dst's scales are, if they are an output
 } quantisation;
 
 typedef struct rnn_scales {

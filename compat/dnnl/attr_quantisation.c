@@ -42,11 +42,10 @@ dnnl_status_t dnnl_primitive_attr_set_scales_v3(attributes *attr, int id, int ma
             "scales with mask %d cannot be %s", mask, dnnl_dt2str(type));
     REQUIRE(mode > dnnl_quantization_mode_undef && mode <= dnnl_quantization_mode_dynamic_fp,
             "%d is not a quantization mode", mode);
+    const bool is_computed = id == DNNL_ARG_DST && mode != dnnl_quantization_mode_static_sazp;
     return set(attr,
                (quantisation){DNNL_ARG_ATTR_SCALES | id, mask, group_count, .type = type,
-                              .is_on_host = is_on_host,
-                              .is_computed =
-                                  id == DNNL_ARG_DST && mode != dnnl_quantization_mode_static_sazp},
+                              .is_on_host = is_on_host, .computed = is_computed ? mode : 0},
                groups);
 }
 

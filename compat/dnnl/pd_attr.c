@@ -54,7 +54,7 @@ static dnnl_status_t add_quantisation(primitive_desc *pd, const quantisation *gi
     const char *name = are_scales ? "scales" : "zero points";
     argument *owner = pd_find(pd, owner_id);
     if (!owner || !(takes & (are_scales ? TAKES_SCALES : TAKES_ZERO_POINTS)) ||
-        (given->is_computed && pd->kind != dnnl_matmul))
+        (given->computed && pd->kind != dnnl_matmul))
         return UNIMPLEMENTED("this %s takes no such %s for argument %d",
                              dnnl_prim_kind2str(pd->kind), name, owner_id);
     if (!tensor_of(owner)) return dnnl_success;
@@ -65,7 +65,7 @@ static dnnl_status_t add_quantisation(primitive_desc *pd, const quantisation *gi
                           : are_scales ? BRZ_SCALES(owner->role.slot)
                                        : BRZ_ZERO_POINTS(owner->role.slot);
     argument *a = add_shaped(pd, (role){given->id, slot, .name = name},
-                             given->is_computed ? WRITTEN : READ, given, owner);
+                             given->computed ? WRITTEN : READ, given, owner);
     if (!a) return pd->status;
     a->is_hidden = true;
     if (is_step)

@@ -34,6 +34,10 @@ void print_parameters(FILE *out, const primitive_desc *pd) {
             fprintf(out, "runtime_dims_masks:%d:%d", run_time_mask(pd_desc(pd, DNNL_ARG_SRC)),
                     run_time_mask(pd_desc(pd, DNNL_ARG_WEIGHTS)));
         break;
+    case dnnl_reorder:
+        if (pd->is_dynamic)
+            fprintf(out, "runtime-dim-mask:%d", run_time_mask(pd_desc(pd, DNNL_ARG_SRC)));
+        break;
     case dnnl_concat: fprintf(out, "axis:%d", *PARAMETER(int, undef)); break;
     case dnnl_shuffle:
         fprintf(out, "axis:%d group:%" PRId64, *PARAMETER(int, axis_s32),

@@ -181,6 +181,7 @@ static void print_quantisation(FILE *out, const quantisation *q, int owner) {
         fputs(owner == DNNL_ARG_DST ? "dst" : "wei", out);
     fprintf(out, ":%d:%s%s", q->mask, dnnl_dt2str(q->type), q->group_count ? ":" : "");
     print_dims(out, q->groups, q->group_count);
+    if (q->computed) fprintf(out, ":%s", dnnl_quantization_mode2str(q->computed));
     if (q->is_on_host) fputs(":host_scalar", out);
 }
 

@@ -22,7 +22,13 @@ void add_post_ops(shape dst, unsigned kinds) {
         const int base = DNNL_ARG_ATTR_MULTIPLE_POST_OP(i);
         const unsigned kind = kinds & 1u << between(0, 3);
         if (kind == SUM && !i) {
-            MUST(dnnl_post_ops_append_sum(ops, PICK(1, 2), 0, dnnl_data_type_undef));
+            MUST(dnnl_post_ops_append_sum(ops, PICK(1, 2), chance(10), dnnl_data_type_undef));
+        } else if (kind == BINARY && chance(15)) {
+            MUST(dnnl_post_ops_append_binary_v2(ops, dnnl_binary_select,
+                                                dense(broadcast_from(dst), dnnl_f32),
+                                                dense(dst, dnnl_s8)));
+            provide(base | DNNL_ARG_SRC_1, NULL, SIGNED);
+            provide(base | DNNL_ARG_SRC_2, NULL, SMALL_COUNTS);
         } else if (kind == BINARY) {
             const shape s = broadcast_from(dst);
             MUST(dnnl_post_ops_append_binary(

@@ -34,6 +34,10 @@ shape some_shape(int least_ndims, int most_ndims) {
     shape s = {.ndims = between(least_ndims, most_ndims)};
     for (int d = 0; d < s.ndims; d++) s.dims[d] = between(1, s.ndims > 3 ? 4 : 7);
     if (s.ndims > 1 && chance(40)) s.dims[1] = PICK(8, 16, 19);
+    if (s.ndims > 1 && !p.flaw && chance(2)) {
+        s.dims[0] = 0;
+        p.ignores_values = true; // oneDNN writes nothing, and Brazen zero sums
+    }
     return s;
 }
 

@@ -78,15 +78,15 @@ int main(int argc, char **argv) {
     signal(SIGABRT, report_crash);
     dup2(memfd_create("log", 0), STDOUT_FILENO); // for describe_log
     const bool on_gpu = !records && strcmp(argv[3], "gpu") == 0;
-    target = host = open_place(dnnl_cpu);
-    if (on_gpu) target = open_place(dnnl_gpu);
+    host = open_place(dnnl_cpu);
+    target = open_place(on_gpu ? dnnl_gpu : dnnl_cpu);
 
     uint64_t seed = records ? strtoull(argv[3], NULL, 10) : 0;
     const long wanted = records ? strtol(argv[4], NULL, 10) : -1;
     int problems = 0, failures = 0;
     for (; problems != wanted && transcript_begin(&seed); seed++, problems++)
         failures += !agrees(seed, on_gpu ? "gpu" : "cpu");
-    if (on_gpu) close_place(target);
+    close_place(target);
     close_place(host);
     fprintf(
         stderr,

@@ -27,7 +27,8 @@ static bool is_output(int id, dnnl_prop_kind_t pass) {
         return id >= DNNL_ARG_DIFF_SRC && id <= DNNL_ARG_DIFF_SHIFT &&
                (id < DNNL_ARG_DIFF_DST || id > DNNL_ARG_DIFF_DST_2);
     return (id >= DNNL_ARG_DST && id <= DNNL_ARG_DST_2) || id == DNNL_ARG_MEAN ||
-           id == DNNL_ARG_VARIANCE || id == DNNL_ARG_ATTR_DROPOUT_MASK;
+           id == DNNL_ARG_VARIANCE || id == DNNL_ARG_ATTR_DROPOUT_MASK ||
+           id == (DNNL_ARG_ATTR_SCALES | DNNL_ARG_DST);
 }
 
 // Every type holds these exactly. Weights are even, since oneDNN halves them on CPUs without VNNI.
@@ -46,6 +47,12 @@ static desc desc_of(const_dnnl_memory_t memory) {
     desc d;
     MUST(dnnl_memory_get_memory_desc(memory, &d));
     return d;
+}
+
+static bool is_host_scalar(desc d) {
+    dnnl_format_kind_t kind;
+    MUST(dnnl_memory_desc_query(d, dnnl_query_format_kind, &kind));
+    return kind == dnnl_format_kind_host_scalar;
 }
 
 // Between row-major floats and the memory's own form, on the host.
@@ -90,10 +97,8 @@ static void fill_sparse(dnnl_memory_t memory, const provision *given) {
 
 static dnnl_memory_t make_memory(const provision *given, dnnl_engine_t engine) {
     const type t = type_of(given->desc);
-    dnnl_format_kind_t kind;
-    MUST(dnnl_memory_desc_query(given->desc, dnnl_query_format_kind, &kind));
     dnnl_memory_t memory;
-    if (kind == dnnl_format_kind_host_scalar) {
+    if (is_host_scalar(given->desc)) {
         float real = value_for(given, t, 0);
         int32_t whole = (int32_t)real;
         MUST(dnnl_memory_create_host_scalar(&memory, given->desc,
@@ -118,6 +123,7 @@ static dnnl_memory_t make_memory(const provision *given, dnnl_engine_t engine) {
 static void transcribe(int id, dnnl_memory_t memory) {
     const type t = type_of(desc_of(memory));
     const size_t count = elements_of(shape_of(desc_of(memory)));
+    if (!count || is_host_scalar(desc_of(memory))) return;
     float *floats = malloc((count + 1) * sizeof *floats);
     convert(memory, floats, true, NULL);
     char name[32];
@@ -183,6 +189,9 @@ static void execute(void) {
     dnnl_stream_t stream = engine_for(0) == target.engine ? target.stream : host.stream;
     fact("without arguments: %s",
          dnnl_status2str(dnnl_primitive_execute(primitive, stream, 0, args)));
+    fact("in another engine's stream: %s",
+         dnnl_status2str(dnnl_primitive_execute(
+             primitive, stream == host.stream ? target.stream : host.stream, count, args)));
     const bool logs = chance(50);
     MUST(dnnl_set_verbose(logs));
     fact("execution: %s", dnnl_status2str(dnnl_primitive_execute(primitive, stream, count, args)));
@@ -217,6 +226,10 @@ static bool both_created(dnnl_status_t ours) {
 bool run(dnnl_status_t creation) {
     const bool runs = both_created(creation) && !p.mistake;
     if (runs) {
+        // The last is oneDNN's plainest, which has the fewest faults and is the same on every CPU.
+        dnnl_status_t status;
+        while (!(status = dnnl_primitive_desc_next_impl(p.pd))) continue;
+        fact("iteration: %s", dnnl_status2str(status));
         describe_pd(p.pd);
         execute();
         tally.ran++;

@@ -31,8 +31,7 @@ void try_binary(void) {
     const int operation = between(dnnl_binary_add, dnnl_binary_select);
     const shape s = some_shape(1, 5), other = broadcast_from(s);
     const type t = some_type();
-    // With one channel, and that outermost, oneDNN 3.13 leaves part of dst unwritten.
-    desc src = (s.dims[1] == 1 ? plain_layout : some_layout)(s, t);
+    desc src = some_layout(s, t);
     desc src1 = chance(50) ? same_layout(src, other, t) : dense(other, some_type());
     if (operation == dnnl_binary_div) provide(DNNL_ARG_SRC_1, NULL, POSITIVE);
     if (operation == dnnl_binary_select) provide(DNNL_ARG_SRC_2, NULL, SMALL_COUNTS);
@@ -50,7 +49,9 @@ void try_binary(void) {
 void try_prelu(void) {
     const shape s = some_shape(1, 5), slopes = broadcast_from(s);
     const type t = some_float();
-    desc src = some_layout(s, t), weights = same_layout(src, slopes, t);
+    if (!elements_of(s)) return; // oneDNN 3.13 crashes on these, and on padded layouts
+    desc src = plain_layout(s, t);
+    desc weights = same_layout(src, slopes, t);
     p.is_unchecked = true;
     p.layouts_differ = elements_of(slopes) != elements_of(s);
     if (!run(dnnl_prelu_forward_primitive_desc_create(&p.pd, target.engine, some_forward(), src,
@@ -60,7 +61,7 @@ void try_prelu(void) {
     weights = queried(DNNL_ARG_WEIGHTS);
     // For some other broadcasts, oneDNN 3.13 leaves the gradients unwritten.
     const size_t count = elements_of(slopes);
-    p.ignores_values = count > 1 && count < elements_of(s) && count != (size_t)slopes.dims[1];
+    p.ignores_values |= count > 1 && count < elements_of(s) && count != (size_t)slopes.dims[1];
     run(dnnl_prelu_backward_primitive_desc_create(&p.pd, target.engine, src, weights,
                                                   flawed(same_layout(src, s, t)), flawed(weights),
                                                   src, p.forward, p.attr));
@@ -91,6 +92,15 @@ void try_reorder(void) {
                         dnnl_s32);
         else
             add_post_ops(s, SUM);
+    }
+    if (!p.flaw && s.ndims > 1 && chance(10)) {
+        provide(DNNL_ARG_FROM, dense(s, from), SIGNED);
+        provide(DNNL_ARG_TO, dense(s, to), SIGNED);
+        shape unknown = s;
+        unknown.dims[s.ndims - 1] = DNNL_RUNTIME_DIM_VAL;
+        src = dense(unknown, from);
+        dst = dense(unknown, to);
+        p.layouts_differ = true; // the log's are ambiguous
     }
     dnnl_engine_t src_engine = chance(30) ? host.engine : target.engine;
     dnnl_engine_t dst_engine = chance(30) ? host.engine : target.engine;

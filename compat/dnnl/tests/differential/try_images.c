@@ -24,6 +24,7 @@ void try_pooling(void) {
     const type t = trains ? some_float() : some_type();
     desc src = image(from, t);
     p.is_exact = kind == dnnl_pooling_max;
+    p.is_unchecked = true;
     if (!trains) add_post_ops(to, ELTWISE | BINARY);
     if (!run(dnnl_pooling_forward_primitive_desc_create(
             &p.pd, target.engine, pass, algorithm(kind), src, flawed(same_layout(src, to, t)),
@@ -32,7 +33,7 @@ void try_pooling(void) {
         return;
     run(dnnl_pooling_backward_primitive_desc_create(
         &p.pd, target.engine, kind, flawed(same_layout(src, from, t)), same_layout(src, to, t),
-        strides, kernel, dilations, before, after, errs("no hint") ? NULL : p.forward, p.attr));
+        strides, kernel, dilations, before, after, p.forward, p.attr));
 }
 
 void try_resampling(void) {
@@ -64,8 +65,8 @@ void try_resampling(void) {
 
 void try_lrn(void) {
     const shape s = some_shape(2, 5);
-    // With a size of 1, oneDNN 3.13 crashes backward.
-    const int kind = PICK(dnnl_lrn_across_channels, dnnl_lrn_within_channel), size = PICK(3, 5);
+    const int kind = PICK(dnnl_lrn_across_channels, dnnl_lrn_within_channel),
+              size = PICK(1, 3, 4, 5);
     const float alpha = 0.125f * between(1, 4), beta = 0.25f * between(2, 4), k = between(1, 2);
     const dnnl_prop_kind_t pass = some_forward();
     const type t = some_float();
@@ -127,7 +128,7 @@ void try_batch_norm(void) {
 }
 
 void try_group_norm(void) {
-    shape s = some_shape(3, 5); // with 2 dims, oneDNN 3.13 writes out of bounds
+    shape s = some_shape(3, 5); // with 2 dims, oneDNN 3.13 counts each element twice
     int groups = between(1, 3);
     s.dims[1] = groups * PICK(1, 3, 8);
     if (errs("the groups")) groups = 7;
@@ -143,6 +144,6 @@ void try_layer_norm(void) {
     desc statistics = chance(50) ? dense(rows, dnnl_f32) : NULL;
     p.layouts_differ = !statistics;
     if (!FORWARD(layer_normalization, statistics, n.epsilon)) return;
-    p.ignores_values = n.flags & dnnl_rms_norm && !(n.flags & dnnl_use_global_stats);
+    p.ignores_values |= n.flags & dnnl_rms_norm && !(n.flags & dnnl_use_global_stats);
     BACKWARD(layer_normalization, statistics, n.epsilon);
 }

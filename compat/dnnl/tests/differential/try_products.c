@@ -4,7 +4,7 @@
 typedef struct operands {
     shape src, weights, bias, dst;
     type src_type, weights_type, dst_type;
-    bool is_int8, has_bias;
+    bool is_int8, has_bias, is_transposed;
 } operands;
 
 static void choose_types(operands *o, bool may_be_int8) {
@@ -34,8 +34,8 @@ typedef struct tensors {
 } tensors;
 
 static tensors lay_out(const operands *o) {
-    // oneDNN 3.13 takes row-major int8 images for channels-last ones.
-    const int style = o->is_int8 && o->bias.ndims == 1 && o->src.ndims > 2 ? 0 : between(0, 2);
+    // oneDNN 3.13's deconvolution takes row-major int8 images for channels-last ones.
+    const int style = o->is_int8 && o->is_transposed ? 0 : between(0, 2);
     desc (*const data)(shape, type) = style == 0 ? open_layout : style == 1 ? dense : plain_layout;
     tensors t;
     t.src = flawed(data(o->src, o->src_type));
@@ -53,14 +53,17 @@ static void convolve(bool is_transposed) {
                   {2 + at + spatial, {groups}},
                   {1, {outputs * times}},
                   .dst = {2 + spatial, {batch, outputs * times}}};
+    o.is_transposed = is_transposed;
     o.weights.dims[at] = outputs;
     o.weights.dims[at + 1] = inputs;
     dnnl_dims_t strides, dilations, before, after;
     for (int i = 0; i < spatial; i++) {
-        const int kernel = between(1, spatial > 2 ? 2 : 3), positions = between(1, 6 - spatial);
+        // oneDNN 3.13 errs in deconvolutions of a single tap.
+        const int kernel = between(1 + (is_transposed && !i), spatial > 2 ? 2 : 3);
+        const int positions = between(1, 6 - spatial);
         o.weights.dims[2 + at + i] = kernel;
         strides[i] = between(1, 2);
-        dilations[i] = chance(20);
+        dilations[i] = kernel > 1 && chance(20);
         before[i] = between(0, kernel / 2);
         after[i] = between(0, (kernel - 1) / 2);
         (is_transposed ? o.src.dims : o.dst.dims)[2 + i] = positions;
@@ -72,7 +75,10 @@ static void convolve(bool is_transposed) {
     const dnnl_prop_kind_t pass = some_forward();
     const bool trains = pass == dnnl_forward_training;
     choose_types(&o, !trains);
-    add_quantisation(&o, groups ? 3 : 1, true);
+    // oneDNN 3.13 lets src's zero point into outputs that a strided deconvolution skips.
+    bool skips = false;
+    for (int i = 0; i < spatial; i++) skips |= is_transposed && strides[i] > 1;
+    add_quantisation(&o, groups ? 3 : 1, !skips);
     if (!trains) add_post_ops(o.dst, ELTWISE | BINARY | SUM | PRELU);
     const dnnl_alg_kind_t kind =
         is_transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct;
@@ -129,34 +135,60 @@ static void compress_weights(operands *o) {
         add_factors(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_WEIGHTS, o->weights, both, 32, dnnl_s8);
 }
 
-static desc with_run_time_rows(int id, shape s, type t) {
+// The dims in the mask are given only with the memory.
+static desc at_run_time(int id, shape s, type t, int mask) {
     provide(id, dense(s, t), SIGNED);
-    s.dims[s.ndims - 2] = DNNL_RUNTIME_DIM_VAL;
+    for (int d = 0; d < s.ndims; d++)
+        if (mask >> d & 1) s.dims[d] = DNNL_RUNTIME_DIM_VAL;
     return dense(s, t);
 }
 
+// Groups of 32 columns share a scale, which is an output.
+static void narrow_to_mx(operands *o) {
+    const int n = o->dst.ndims - 1;
+    o->dst.dims[n] = o->weights.dims[n] = 64;
+    o->dst_type = dnnl_f4_e2m1;
+    MUST(dnnl_primitive_attr_set_scales_v3(p.attr, DNNL_ARG_DST, (2 << n) - 1, 2,
+                                           (dnnl_dims_t){1, 32}, dnnl_e8m0, false,
+                                           dnnl_quantization_mode_dynamic_mx));
+    provide(DNNL_ARG_ATTR_SCALES | DNNL_ARG_DST,
+            dense((shape){1, {(dnnl_dim_t)elements_of(o->dst) / 32}}, dnnl_e8m0), POWERS_OF_TWO);
+}
+
+static void round_at_random(operands *o) {
+    o->dst_type = dnnl_bf16;
+    MUST(dnnl_primitive_attr_set_rounding(p.attr, DNNL_ARG_DST, dnnl_rounding_mode_stochastic));
+    provide(DNNL_ARG_ATTR_ROUNDING_SEED, dense((shape){1, {1}}, dnnl_s32), SMALL_COUNTS);
+}
+
 void try_matmul(void) {
+    enum { PLAIN, COMPRESSED, DYNAMIC_ROWS, DYNAMIC, DROPOUT, MX, STOCHASTIC };
+    const int variety = p.flaw || chance(35) ? PLAIN : between(COMPRESSED, STOCHASTIC);
+    const bool is_dynamic = variety == DYNAMIC_ROWS || variety == DYNAMIC;
     operands o = {.dst = some_shape(2, 4)};
-    const int m = o.dst.ndims - 2, n = m + 1, variety = p.flaw ? 100 : between(0, 99);
-    const bool is_compressed = variety < 15, is_dynamic = !is_compressed && variety < 30;
+    const int m = o.dst.ndims - 2, n = m + 1;
     o.src = o.dst;
     o.weights = broadcast_from(o.dst);
     o.weights.dims[n] = o.dst.dims[n];
     o.weights.dims[m] = o.src.dims[n] = between(1, 24);
-    choose_types(&o, !is_compressed && chance(50));
-    if (is_compressed) compress_weights(&o);
+    choose_types(&o, (variety == PLAIN || is_dynamic) && chance(60));
+    if (variety == COMPRESSED) compress_weights(&o);
+    if (variety == MX) narrow_to_mx(&o);
+    if (variety == STOCHASTIC) round_at_random(&o);
+    if (variety == DROPOUT) add_dropout(o.dst);
     o.bias = broadcast_from(o.dst);
-    if (is_dynamic) o.bias.dims[m] = 1;
+    if (is_dynamic) o.bias.dims[m] = o.bias.dims[n] = 1;
     add_quantisation(&o, 1 << n, true);
-    add_post_ops(o.dst, is_dynamic ? ELTWISE | SUM : ELTWISE | BINARY | SUM | PRELU);
+    if (variety != MX)
+        add_post_ops(o.dst, is_dynamic ? ELTWISE | SUM : ELTWISE | BINARY | SUM | PRELU);
     tensors t = lay_out(&o);
     if (is_dynamic) {
-        t.src = with_run_time_rows(DNNL_ARG_SRC, o.src, o.src_type);
-        t.dst = with_run_time_rows(DNNL_ARG_DST, o.dst, o.dst_type);
-        t.weights = dense(o.weights, o.weights_type);
-    } else if (variety < 40 && !o.is_int8) {
-        t.dst = dense(o.dst, o.dst_type);
-        add_dropout(o.dst);
+        const int rows = 1 << m, rest = variety == DYNAMIC ? 3 << m : 0;
+        t.src = at_run_time(DNNL_ARG_SRC, o.src, o.src_type, rows | rest);
+        t.weights = at_run_time(DNNL_ARG_WEIGHTS, o.weights, o.weights_type, rest);
+        t.dst = at_run_time(DNNL_ARG_DST, o.dst, o.dst_type, rows | rest);
+    } else if (variety >= DROPOUT) {
+        t.dst = dense(o.dst, o.dst_type); // the random numbers follow the layout
     }
     run(dnnl_matmul_primitive_desc_create(&p.pd, target.engine, t.src, t.weights, t.bias, t.dst,
                                           p.attr));

@@ -119,12 +119,12 @@ void try_rnn(void) {
     if (n.is_int8) quantise(&n);
     if (n.shapes[ATTENTION].ndims) provide(DNNL_ARG_AUGRU_ATTENTION, NULL, QUARTER);
     p.layouts_differ = true;
-    p.ignores_values = n.is_int8 && n.direction == dnnl_bidirectional_sum;
+    p.ignores_values |= n.is_int8 && n.direction == dnnl_bidirectional_sum;
     p.error = n.is_int8 ? 0x1p-5 : 1e-4;
     desc d[MEMBERS], diffs[MEMBERS];
     lay_out(&n, false, d);
     if (!run(create(&n, pass, d, NULL)) || pass != dnnl_forward_training) return;
-    p.ignores_values = n.shapes[ATTENTION].ndims;
+    p.ignores_values |= n.shapes[ATTENTION].ndims;
     lay_out(&n, true, diffs);
     run(create(&n, dnnl_backward, d, diffs));
 }

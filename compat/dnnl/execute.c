@@ -106,13 +106,18 @@ dnnl_status_t primitive_run(const_dnnl_primitive_t primitive, dnnl_stream_t stre
 
 static dnnl_status_t run(const_dnnl_primitive_t primitive, dnnl_stream_t stream, int count,
                          const dnnl_exec_arg_t *args) {
-    return crosses_engines(primitive->pd) ? primitive_run_across(primitive, stream, count, args)
-                                          : primitive_run(primitive, stream, count, args);
+    if (!crosses_engines(primitive->pd)) {
+        const dnnl_status_t status = primitive_run(primitive, stream, count, args);
+        if (status != dnnl_invalid_arguments || !needs_copies(primitive->pd, count, args))
+            return status;
+    }
+    return primitive_run_on_copies(primitive, stream, count, args);
 }
 
 dnnl_status_t dnnl_primitive_execute(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
                                      int count, const dnnl_exec_arg_t *args) {
-    NEED(primitive && stream && (args || count <= 0));
+    NEED(primitive && stream && (args || !count));
+    REQUIRE(count >= 0, "there are %d arguments", count);
     REQUIRE(stream->engine == primitive->pd->engine,
             "the stream belongs to another engine than the primitive");
     if (!is_logging(LOG_EXECUTION)) return run(primitive, stream, count, args);

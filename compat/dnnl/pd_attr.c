@@ -53,6 +53,7 @@ static dnnl_status_t add_quantisation(primitive_desc *pd, const quantisation *gi
     const int owner_id = given->id & ~(DNNL_ARG_ATTR_SCALES | DNNL_ARG_ATTR_ZERO_POINTS);
     const char *name = are_scales ? "scales" : "zero points";
     argument *owner = pd_find(pd, owner_id);
+    if (!owner && pd->kind == dnnl_reorder) return dnnl_success; // it may share a layer's attribute
     if (!owner || !(takes & (are_scales ? TAKES_SCALES : TAKES_ZERO_POINTS)) ||
         (given->computed && pd->kind != dnnl_matmul))
         return UNIMPLEMENTED("this %s takes no such %s for argument %d",

@@ -5,22 +5,15 @@
 #include "verbose.h"
 
 static dnnl_status_t create(dnnl_primitive_t *result, const primitive_desc *pd, bool *was_cached) {
-    dnnl_primitive_t first = NULL, *link = &first;
-    dnnl_status_t status = dnnl_success;
-    for (; pd && !status; pd = pd->rest) {
-        dnnl_primitive_t part = *link = calloc(1, sizeof *part);
-        if (!part) {
-            status = dnnl_out_of_memory;
-            break;
-        }
-        part->pd = pd_retain(pd);
-        if (!is_plain_copy(pd)) status = cache_acquire(pd, &part->compiled, was_cached);
-        link = &part->rest;
-    }
+    dnnl_primitive_t primitive = calloc(1, sizeof *primitive);
+    if (!primitive) return dnnl_out_of_memory;
+    primitive->pd = pd_retain(pd);
+    dnnl_status_t status = pd->rest ? create(&primitive->rest, pd->rest, NULL) : dnnl_success;
+    if (!status && !is_plain_copy(pd)) status = cache_acquire(pd, &primitive->compiled, was_cached);
     if (status)
-        dnnl_primitive_destroy(first);
+        dnnl_primitive_destroy(primitive);
     else
-        *result = first;
+        *result = primitive;
     return status;
 }
 

@@ -14,11 +14,11 @@ static inline bool crosses_engines(const primitive_desc *pd) {
     return pd->src_engine != pd->dst_engine && pd->engine->kind == dnnl_gpu;
 }
 
-// Runs on memory of the primitive's own engine.
 dnnl_status_t primitive_run(const_dnnl_primitive_t primitive, dnnl_stream_t stream, int count,
                             const dnnl_exec_arg_t *args);
-// Runs a reorder whose memory is on two engines, and waits for it.
-dnnl_status_t primitive_run_across(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
-                                   int count, const dnnl_exec_arg_t *args);
+// For memory that is on another engine, or is an input that overlaps an output.
+dnnl_status_t primitive_run_on_copies(const_dnnl_primitive_t primitive, dnnl_stream_t stream,
+                                      int count, const dnnl_exec_arg_t *args);
+bool needs_copies(const primitive_desc *pd, int count, const dnnl_exec_arg_t *args);
 bool is_plain_copy(const primitive_desc *pd);
 dnnl_memory_t find_memory(int id, int count, const dnnl_exec_arg_t *args); // or NULL

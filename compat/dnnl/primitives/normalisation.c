@@ -37,6 +37,10 @@ static dnnl_status_t check(const norm *n, bool forward) {
                                                                                  : 0);
     REQUIRE(!(n->flags & ~known), "a %s has no flags %#x", dnnl_prim_kind2str(n->kind),
             n->flags & ~known);
+    for (int i = 0; n->kind == dnnl_batch_normalization && n->attr && i < n->attr->post_ops.count;
+         i++)
+        if (n->attr->post_ops.at[i].kind != dnnl_eltwise)
+            return UNIMPLEMENTED("a batch norm's post-ops are eltwise ones");
     REQUIRE(n->src->ndims >= 2 && n->src->ndims <= 5, "src has %d dims, not 2 to 5", n->src->ndims);
     REQUIRE(n->kind != dnnl_group_normalization || (n->groups > 0 && n->groups <= UINT32_MAX),
             "there are %" PRId64 " groups", n->groups);

@@ -1,17 +1,16 @@
 #include "primitives/rnn.h"
 
 typedef struct member {
-    int id;
+    int id, ndims;
     brz_slot slot;
     const char *name, *diff_name;
     size_t field, diff_field; // in Brazen's descriptor
-    int ndims;
 } member;
 
 #define MEMBER(id, slot, name, field, ndims)                                                       \
     {                                                                                              \
-        DNNL_ARG_##id, slot, name, "diff_" name, offsetof(brz_rnn_desc, field),                    \
-            offsetof(brz_rnn_desc, diff_##field), ndims                                            \
+        DNNL_ARG_##id, ndims, slot, name, "diff_" name, offsetof(brz_rnn_desc, field),             \
+            offsetof(brz_rnn_desc, diff_##field)                                                   \
     }
 static const member members[RNN_MEMBERS] = {
     MEMBER(SRC_LAYER, BRZ_SRC, "src_layer", src, 3),

@@ -19,6 +19,10 @@ if(BRZ_WITH_OPENCL)
   add_compat_program(test_opencl test_opencl.c)
   target_link_libraries(compat_test_opencl PRIVATE -l:libOpenCL.so.1)
 endif()
+if(TARGET test_ze_driver)
+  add_compat_program(test_level_zero test_level_zero.c)
+  add_dependencies(compat_test_level_zero test_ze_driver)
+endif()
 
 # Compiled as a user would, against oneDNN itself, and without this project's flags for C.
 foreach(name cnn_training lstm)

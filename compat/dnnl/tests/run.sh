@@ -26,9 +26,15 @@ run_programs() {
 run_programs cpu
 on_brazen test_beyond cpu
 
-# PoCL takes seconds over each kernel, so this is one problem of each family.
-BRAZEN_DEVICE=opencl ./differential.sh "$build" gpu 24 24
+# PoCL takes seconds over each kernel, so this is one problem each of reorder to pooling.
+BRAZEN_DEVICE=opencl ./differential.sh "$build" gpu 30 12
 BRAZEN_DEVICE=opencl on_brazen test_opencl
+if [[ -x $build/compat/test_level_zero ]]; then
+    BRAZEN_DEVICE=level_zero ZE_ENABLE_ALT_DRIVERS=$build/tests/backends/libtest_ze_driver.so \
+        on_brazen test_level_zero
+else
+    echo "SKIPPED: this build has no Level Zero"
+fi
 
 if on_brazen test_beyond has-gpu; then
     ./differential.sh "$build" gpu 0 480

@@ -52,6 +52,31 @@ static void test_rms_norm_has_the_true_gradient(void) {
     HOLDS(diff, 0.5f, -0.5f);
 }
 
+// With zero weights the gate is 1/2 and the candidate 0, so dst = (1 - attention) state / 2.
+static void test_augru_has_the_true_gradient(void) {
+    dnnl_memory_desc_t one = tagged(DIMS(1, 1, 1), dnnl_tnc);
+    dnnl_memory_desc_t state = tagged(DIMS(1, 1, 1, 1), dnnl_ldnc);
+    dnnl_memory_desc_t weights = tagged(DIMS(1, 1, 1, 3, 1), dnnl_ldigo);
+#define TENSORS one, state, one, weights, weights, NULL, one, NULL
+#define INPUTS                                                                                     \
+    GIVEN(SRC_LAYER, 0), GIVEN(SRC_ITER, 1), GIVEN(AUGRU_ATTENTION, 0.25f),                        \
+        GIVEN(WEIGHTS_LAYER, 0, 0, 0), GIVEN(WEIGHTS_ITER, 0, 0, 0), GIVEN(DST_LAYER, 0)
+    OK(dnnl_augru_forward_primitive_desc_create(&pd, engine, dnnl_forward_training,
+                                                dnnl_unidirectional_left2right, TENSORS, 0, NULL));
+    dnnl_memory_t workspace = with(DNNL_ARG_WORKSPACE, NULL);
+    run(ARGS(INPUTS, {DNNL_ARG_WORKSPACE, workspace}));
+    OK(dnnl_augru_backward_primitive_desc_create(
+        &pd, engine, dnnl_backward, dnnl_unidirectional_left2right, TENSORS, TENSORS, 0, pd, NULL));
+    dnnl_memory_t of_state = with(DNNL_ARG_DIFF_SRC_ITER, NULL);
+    dnnl_memory_t of_attention = with(DNNL_ARG_DIFF_AUGRU_ATTENTION, NULL);
+    run(ARGS(INPUTS, {DNNL_ARG_WORKSPACE, workspace}, GIVEN(DIFF_DST_LAYER, 1),
+             GIVEN(DIFF_SRC_LAYER, 0), GIVEN(DIFF_WEIGHTS_LAYER, 0, 0, 0),
+             GIVEN(DIFF_WEIGHTS_ITER, 0, 0, 0), {DNNL_ARG_DIFF_SRC_ITER, of_state},
+             {DNNL_ARG_DIFF_AUGRU_ATTENTION, of_attention}));
+    HOLDS(of_state, 0.375f);
+    HOLDS(of_attention, -0.5f);
+}
+
 static void test_batch_norm_adds_before_its_relu(void) {
     const unsigned flags = dnnl_use_global_stats | dnnl_fuse_norm_add_relu;
     dnnl_memory_desc_t column = tagged(DIMS(3, 1), dnnl_ab);
@@ -92,6 +117,22 @@ static void test_views_leave_their_neighbours(void) {
     OK(dnnl_memory_create(&part, view, engine, handle));
     reorder(holding(tagged(DIMS(1, 2, 1), dnnl_abc), engine, (float[]){1, 2}), part);
     HOLDS(all, 0, 0, 7, 0, 0, 0, 0, 0, 1, 2, 8, 0);
+}
+
+// A decoder feeds its state back beside a context, so that dst_iter is a part of src_iter.
+static void test_state_inside_its_input(void) {
+    dnnl_memory_desc_t one = tagged(DIMS(1, 2, 1), dnnl_tnc), narrow;
+    dnnl_memory_desc_t wide = tagged(DIMS(1, 1, 2, 2), dnnl_ldnc);
+    OK(dnnl_memory_desc_create_submemory(&narrow, wide, (dnnl_dims_t){1, 1, 2, 1},
+                                         (dnnl_dims_t){0}));
+    OK(dnnl_vanilla_rnn_forward_primitive_desc_create(
+        &pd, engine, dnnl_forward_inference, dnnl_eltwise_relu, dnnl_unidirectional_left2right, one,
+        wide, tagged(DIMS(1, 1, 1, 1, 1), dnnl_ldigo), tagged(DIMS(1, 1, 2, 1, 1), dnnl_ldigo),
+        NULL, one, narrow, 0, 0, 0, NULL));
+    dnnl_memory_t state = with(DNNL_ARG_SRC_ITER, (float[]){1, 2, 3, 4});
+    run(ARGS(GIVEN(SRC_LAYER, 1, 2), GIVEN(WEIGHTS_LAYER, 100), GIVEN(WEIGHTS_ITER, 10, 1),
+             GIVEN(DST_LAYER, 0, 0), {DNNL_ARG_SRC_ITER, state}, {DNNL_ARG_DST_ITER, state}));
+    HOLDS(state, 112, 2, 234, 4);
 }
 
 static void test_zero_pad(void) {
@@ -141,9 +182,11 @@ int main(int argc, char **argv) {
     OK(dnnl_stream_create(&stream, engine, dnnl_stream_out_of_order));
     test_empty_product_has_its_bias();
     test_rms_norm_has_the_true_gradient();
+    test_augru_has_the_true_gradient();
     test_batch_norm_adds_before_its_relu();
     test_packed_weights();
     test_views_leave_their_neighbours();
+    test_state_inside_its_input();
     test_zero_pad();
     test_cache();
     test_what_is_left_out();

@@ -48,7 +48,7 @@ void add_post_ops(shape dst, unsigned kinds) {
             break;
         }
     }
-    MUST(dnnl_primitive_attr_set_post_ops(p.attr, ops));
+    if (count) MUST(dnnl_primitive_attr_set_post_ops(p.attr, ops));
     MUST(dnnl_post_ops_destroy(ops));
 }
 
@@ -75,4 +75,20 @@ void add_dropout(shape dst) {
     provide(DNNL_ARG_ATTR_DROPOUT_MASK, mask, SMALL_COUNTS);
     provide(DNNL_ARG_ATTR_DROPOUT_PROBABILITY, dense(one, dnnl_f32), QUARTER);
     provide(DNNL_ARG_ATTR_DROPOUT_SEED, dense(one, dnnl_s32), SMALL_COUNTS);
+}
+
+void add_careless_attribute(void) {
+    const int id = PICK(DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST), choice = between(0, 4);
+    p.is_unchecked = choice == 2 || choice == 4;
+    if (choice == 0) MUST(dnnl_primitive_attr_set_scales_mask(p.attr, id, 0));
+    if (choice == 1) MUST(dnnl_primitive_attr_set_zero_points_mask(p.attr, id, 0));
+    if (choice == 2) add_dropout((shape){2, {9, 9}});
+    if (choice < 3) return;
+    dnnl_post_ops_t ops;
+    MUST(dnnl_post_ops_create(&ops));
+    MUST(choice == 3 ? dnnl_post_ops_append_eltwise(ops, dnnl_eltwise_relu, 0, 0)
+                     : dnnl_post_ops_append_binary(ops, dnnl_binary_add,
+                                                   dense((shape){4, {9, 9, 9, 9}}, dnnl_f32)));
+    MUST(dnnl_primitive_attr_set_post_ops(p.attr, ops));
+    MUST(dnnl_post_ops_destroy(ops));
 }

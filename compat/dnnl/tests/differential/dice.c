@@ -49,7 +49,7 @@ shape broadcast_from(shape whole) {
 }
 
 desc keep(dnnl_memory_desc_t made) {
-    if (p.desc_count == COUNT(p.descs)) MUST(dnnl_out_of_memory);
+    if (p.desc_count == MAX_DESCS) MUST(dnnl_out_of_memory);
     return p.descs[p.desc_count++] = made;
 }
 

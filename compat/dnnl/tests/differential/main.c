@@ -49,10 +49,11 @@ static bool agrees(uint64_t seed, const char *engine) {
                  "FAILED: %s. Replay: compat/dnnl/tests/differential.sh build %s %" PRIu64 " 1\n",
                  families[family].name, engine, seed);
     p = (problem){.seed = seed, .dice = mix(seed), .error = 2e-5};
-    p.flaw = chance(20) ? between(1, 8) : 0;
+    p.flaw = chance(20) ? between(1, 9) : 0;
     MUST(dnnl_primitive_attr_create(&p.attr));
     if (chance(25))
         MUST(dnnl_primitive_attr_set_scratchpad_mode(p.attr, dnnl_scratchpad_mode_user));
+    if (errs("an attribute")) add_careless_attribute();
     (seed ? families[family].attempt : try_names)();
     end_problem();
     if (!transcript_end()) return true;

@@ -28,11 +28,13 @@ typedef struct provision {
     const int32_t *indices[2]; // of a sparse matrix
 } provision;
 
+enum { MAX_DESCS = 512 };
+
 typedef struct problem {
     uint64_t seed, dice;
     int flaw;            // counts down to the one mistake that the problem makes, if any
     const char *mistake; // once it is made
-    bool is_unchecked;   // oneDNN lets some mistakes in this kind's dims through
+    bool is_unchecked;   // oneDNN lets some mistakes in these dims through
     bool is_exact;       // both libraries must round integers alike
     bool is_coarse;      // some tensor has 16 bits or fewer
     bool layouts_differ; // `any` is a free choice, rather than the layout of another tensor
@@ -45,7 +47,7 @@ typedef struct problem {
     dnnl_primitive_desc_t pd, forward;
     int provision_count, desc_count, memory_count;
     provision provisions[160];
-    dnnl_memory_desc_t descs[512];
+    dnnl_memory_desc_t descs[MAX_DESCS];
     dnnl_exec_arg_t memories[256];
 } problem;
 
@@ -90,6 +92,7 @@ void add_post_ops(shape dst, unsigned kinds);
 void add_factors(int id, shape owner, int mask, dnnl_dim_t group, type t); // scales or zero points
 void add_scale(int id); // perhaps, and a single one
 void add_dropout(shape dst);
+void add_careless_attribute(void); // with no regard to the primitive or its dims
 
 // queries.c
 void describe_desc(const char *name, desc d, bool with_layout);
@@ -106,9 +109,13 @@ desc queried(int id); // of p.forward
     X(attributes)                                                                                  \
     X(gemm)                                                                                        \
     X(eltwise)                                                                                     \
-    X(binary) X(prelu) X(reorder) X(concat) X(sum) X(shuffle) X(softmax) X(reduction)              \
-        X(convolution) X(deconvolution) X(inner_product) X(matmul) X(sparse_matmul) X(pooling)     \
-            X(resampling) X(lrn) X(batch_norm) X(group_norm) X(layer_norm) X(rnn)
+    X(binary)                                                                                      \
+    X(prelu)                                                                                       \
+    X(reorder)                                                                                     \
+    X(concat)                                                                                      \
+    X(sum) X(shuffle) X(softmax) X(reduction) X(convolution) X(deconvolution) X(inner_product)     \
+        X(matmul) X(sparse_matmul) X(pooling) X(resampling) X(lrn) X(batch_norm) X(group_norm)     \
+            X(layer_norm) X(rnn)
 #define DECLARE_FAMILY(name) void try_##name(void);
 EACH_FAMILY(DECLARE_FAMILY)
 void try_names(void);

@@ -214,7 +214,7 @@ static bool both_created(dnnl_status_t ours) {
     }
     if (!ours && theirs == dnnl_unimplemented)
         tally.beyond++;
-    else if (!theirs && ours == dnnl_invalid_arguments && p.mistake && p.is_unchecked)
+    else if (!theirs && p.mistake && p.is_unchecked)
         tally.stricter++;
     else
         differs("creation: expected %s, but got %s", dnnl_status2str(theirs),

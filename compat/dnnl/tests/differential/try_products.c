@@ -185,7 +185,7 @@ void try_matmul(void) {
     if (is_dynamic) {
         const int rows = 1 << m, rest = variety == DYNAMIC ? 3 << m : 0;
         t.src = at_run_time(DNNL_ARG_SRC, o.src, o.src_type, rows | rest);
-        t.weights = at_run_time(DNNL_ARG_WEIGHTS, o.weights, o.weights_type, rest);
+        if (rest) t.weights = at_run_time(DNNL_ARG_WEIGHTS, o.weights, o.weights_type, rest);
         t.dst = at_run_time(DNNL_ARG_DST, o.dst, o.dst_type, rows | rest);
     } else if (variety >= DROPOUT) {
         t.dst = dense(o.dst, o.dst_type); // the random numbers follow the layout

@@ -1,18 +1,21 @@
 """The host's time for a call through the Python package, for each library and device here.
 
 It is that of a tiny matmul with a bias, a GELU and a residual, brz_run included: on a GPU the
-launch, and on the CPU the work.
+launch, and on the CPU the work. With PyTorch on a GPU, that brz_run is also timed alone.
 """
 
 import argparse
+import ctypes
 import importlib
 import importlib.util
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import brazen
+from racing import brazen as c
 
 SIZE, CALLS, ROUNDS = 8, 200, 21
 
@@ -64,10 +67,29 @@ def report(name: str, ones: Callable[..., Any], wait: Callable[[], object]) -> N
     )
 
 
+def report_bare_run(library: Path, ones: Callable[..., Any], wait: Callable[[], object]) -> None:
+    """Through ctypes, less the time of a call through ctypes that does nothing."""
+    device, square = c.Device(library, ""), c.matrix("f32", SIZE, SIZE)
+    device.use_stream(0)
+    tensors = {c.SRC: square, c.WEIGHTS: square, c.BIAS: c.matrix("f32", 1, SIZE), c.DST: square}
+    post_ops = [c.PostOp(c.GELU_ERF), c.PostOp(c.ADD, operand=ctypes.pointer(square))]
+    arrays = {slot: ones(SIZE, SIZE) for slot in (*tensors, c.post_op_slot(1))}
+    matmul = c.Matmul(device, tensors, post_ops, "strict")
+    run = matmul.bind({slot: array.data_ptr() for slot, array in arrays.items()})
+    handle = ctypes.byref(ctypes.c_void_p())
+    idle = microseconds(lambda: device.call("brz_cuda_stream_handle", device.stream, handle), wait)
+    print(f"{'brz_run, cuda':14} {microseconds(run, wait) - idle:7.2f} us")
+
+
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    for library in libraries():
-        report(*library)
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = Path(__file__).parents[1] / "build/libbrazen.so.0"
+    parser.add_argument("--library", type=Path, default=default)
+    options = parser.parse_args()
+    for name, ones, wait in libraries():
+        report(name, ones, wait)
+        if name == "PyTorch, cuda":
+            report_bare_run(options.library, ones, wait)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ checked against PyTorch's in f32 first. It needs PyTorch and timm.
 import argparse
 import copy
 import ctypes as ct
+import functools
 import os
 import statistics
 import subprocess
@@ -135,13 +136,13 @@ def race_batch(options: argparse.Namespace, model: torch.nn.Module, batch: int) 
         sys.exit("resnet50.py: the logits are wrong")
 
     eager = fuse(copy.deepcopy(model)).to(dtype=TYPE, memory_format=torch.channels_last)
-    contestants = {"brazen": lambda _: network.run(), "eager": lambda _: eager(images)}
-    if options.compile != "off":
-        compiled = torch.compile(eager, dynamic=False, backend=options.compile)
+    contestants = {"brazen": lambda _: network.run()}
+    for name in options.peers:
+        peer = eager if name == "eager" else torch.compile(eager, dynamic=False, backend=name)
         start = time.perf_counter()
-        compiled(images)
-        print(f"  torch.compile's first result: {time.perf_counter() - start:.1f} s")
-        contestants["torch.compile"] = lambda _: compiled(images)
+        peer(images)[0, 0].item()
+        print(f"  first result of {name}: {time.perf_counter() - start:.1f} s")
+        contestants[name] = functools.partial(lambda run, _: run(images), peer)
     times = race(contestants, options.rounds)
     for name, microseconds in times.items():
         print(f"  {name:14} {microseconds:9.1f} us  {microseconds / times['brazen']:.2f}")
@@ -155,7 +156,8 @@ def main() -> None:
     parser.add_argument("--weights", type=Path, help="a missing file is filled with random ones")
     parser.add_argument("--batches", type=int, nargs="*", default=[128, 1] if ON_GPU else [1])
     parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--compile", default="inductor", help="torch.compile's back end, or off")
+    peers = "eager, or back ends of torch.compile"
+    parser.add_argument("--peers", nargs="*", default=["inductor", "eager"], help=peers)
     parser.add_argument("--profile", action="store_true", help="time each layer, on a GPU")
     parser.add_argument("--first-result", action="store_true", help="time the example's process")
     options = parser.parse_args()

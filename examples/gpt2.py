@@ -2,7 +2,7 @@
 
 PyTorch only holds the arrays and looks up the embeddings: Brazen does the rest.
 
-    python examples/gpt2.py "The tide came in, and"
+    python examples/gpt2.py "Computers will one day"
 """
 
 import argparse
@@ -30,8 +30,9 @@ class Gpt2:
             stored = load_file(self.path)
         except SafetensorError as error:
             raise ValueError(f"{self.path} is truncated or damaged: {error}") from error
+        # Copies, since a file need not align its tensors even to their elements.
         self.weights = {
-            name.removeprefix("transformer."): tensor.to(device, dtype)
+            name.removeprefix("transformer."): tensor.to(device, dtype, copy=True)
             for name, tensor in stored.items()
         }
         self.width, self.heads = self.config["n_embd"], self.config["n_head"]

@@ -59,6 +59,9 @@ class Library:
 class _Jax(Library):
     is_mutable = False
 
+    def exporter(self, array_type: type) -> object:
+        return lambda array: array.block_until_ready().__dlpack__()
+
 
 class _NumPy(Library):
     has_strides = True
@@ -72,7 +75,7 @@ class _NumPy(Library):
     def allocator(self, like: Any, shape: Dims, order: Dims, dtype: DType) -> Allocator:
         module = sys.modules[self.name]
         stored = tuple(shape[dim] for dim in order)
-        allocate = functools.partial(module.empty, stored, self._dtype(module, dtype))
+        allocate = functools.partial(module.ndarray, stored, self._dtype(module, dtype))
         axes = tuple(order.index(dim) for dim in range(len(order)))
         return allocate if order == tuple(sorted(order)) else lambda: allocate().transpose(axes)
 
@@ -103,8 +106,14 @@ class _PyTorch(Library):
 
     def exporter(self, array_type: type) -> object:
         table = getattr(array_type, "__dlpack_c_exchange_api__", None)
-        slower = sys.modules["torch"].utils.dlpack.to_dlpack
-        return table if _core.is_usable_exchange(table) else slower
+        return table if _core.is_usable_exchange(table) else self._export
+
+    @staticmethod
+    def _export(tensor: Any) -> object:
+        """For older versions. Unlike __dlpack__, it takes parameters and touches no stream."""
+        if tensor.is_neg():
+            raise BufferError("a tensor is negated lazily; call resolve_neg() on it")
+        return sys.modules["torch"].utils.dlpack.to_dlpack(tensor)
 
     def stream(self, array_type: type, device: Device) -> tuple[object, Callable[[], bool]]:
         cuda, exporter = sys.modules["torch"].cuda, self.exporter(array_type)

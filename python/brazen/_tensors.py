@@ -176,5 +176,6 @@ def output(
     keeps_type = like.dtype in _dtypes.WIDE_FLOATS or (keeps_any_type and is_plain)
     keeps_order = keeps_order and like.has_strides and len(shape) == len(like.shape)
     order = like.order if keeps_order else tuple(range(len(shape)))
-    wanted = wanted or (like.dtype if keeps_type else _dtypes.F32)
+    # By name, so that booleans become u8, which holds whatever the post-ops make of them.
+    wanted = wanted or _dtypes.named(like.dtype.name if keeps_type else "f32")
     return Tensor(wanted, shape, strides_in_order(shape, order), new_order=order, is_written=True)

@@ -39,12 +39,23 @@ static bool open_capsule(array *borrowed) {
     return true;
 }
 
+// Only PyTorch's table is used. It lends z.conj().imag, say, without the sign that it has deferred.
+static bool view_through(const dl_exchange *exchange, array *borrowed) {
+    static PyObject *is_neg;
+    if (!is_neg && !(is_neg = PyUnicode_InternFromString("is_neg"))) return false;
+    PyObject *answer = PyObject_CallMethodObjArgs(borrowed->object, is_neg, NULL);
+    const bool is_plain = answer == Py_False;
+    if (answer && !is_plain)
+        PyErr_SetString(PyExc_BufferError, "a tensor is negated lazily; call resolve_neg() on it");
+    Py_XDECREF(answer);
+    return is_plain && !exchange->view(borrowed->object, &borrowed->tensor);
+}
+
 bool array_borrow(PyObject *object, PyObject *exporter, array *borrowed) {
     *borrowed = (array){.object = Py_NewRef(object)};
     const dl_exchange *exchange = exchange_in(exporter);
-    if (exchange ? !exchange->view(object, &borrowed->tensor)
-                 : (borrowed->capsule = PyObject_CallFunctionObjArgs(exporter, object, NULL)) &&
-                       open_capsule(borrowed))
+    if (!exchange) borrowed->capsule = PyObject_CallFunctionObjArgs(exporter, object, NULL);
+    if (exchange ? view_through(exchange, borrowed) : borrowed->capsule && open_capsule(borrowed))
         return true;
     array_release(borrowed);
     return false;

@@ -56,7 +56,8 @@ static bool find_stream(PyObject *source, const device *on, void **handle) {
     return !PyErr_Occurred();
 }
 
-// A graph needs its primitives for as long as it lives, which nothing here can know.
+// A graph needs its primitives for as long as it lives, which nothing here can know. The default
+// stream is never captured.
 static bool keep_if_captured(PyObject *capturing, PyObject *primitive) {
     static PyObject *captured;
     PyObject *answer = PyObject_CallNoArgs(capturing);
@@ -110,9 +111,8 @@ PyObject *plan_run(PyObject *plan, call *c) {
     // A library that shows no stream gets the default one, and a finished result.
     const bool has_stream = source != Py_None;
     void *handle = NULL;
-    if (has_stream && !(find_stream(source, on, &handle) &&
-                        keep_if_captured(PyTuple_GetItem(plan, CAPTURING), owner)))
-        return NULL;
+    if (has_stream && !find_stream(source, on, &handle)) return NULL;
+    if (handle && !keep_if_captured(PyTuple_GetItem(plan, CAPTURING), owner)) return NULL;
 
     PyObject *packed = PyTuple_GetItem(plan, BINDINGS);
     const binding *bindings = (const binding *)PyBytes_AsString(packed);

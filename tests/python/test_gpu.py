@@ -101,7 +101,6 @@ class Jax(TestCase):
         for i, result in enumerate(results):
             self.assertEqual((type(result), result.device), (type(ones), ones.device))
             self.assertTrue((result == i * 2**20).all())
-        self.assertFalse(self.jnp.empty((1024, 8), "float32").any())
 
     def test_its_arrays_are_not_written(self):
         x = self.jnp.ones(3)

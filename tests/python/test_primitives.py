@@ -218,6 +218,19 @@ class Elements(TestCase):
         self.assert_near(x, F.rms_norm(total, [12], *exact(scale), 1e-5))
 
 
+class Tensors(TestCase):
+    def test_with_and_without_the_exchange_table(self):
+        class Older(torch.Tensor):
+            __dlpack_c_exchange_api__ = None
+
+        for kind in torch.Tensor, Older:
+            x = random(3, 2).requires_grad_().as_subclass(kind)
+            self.assert_near(brazen.eltwise(x.T, "exp"), x.T.exp())
+            negated = torch.complex(x, x).conj().imag.as_subclass(kind)
+            with self.assertRaisesRegex(BufferError, "resolve_neg"):
+                brazen.eltwise(negated, "exp")
+
+
 class Sequences(TestCase):
     def test_attention_over_pages(self):
         q, k, v = random(1, 4, 3, 8), random(3, 2, 4, 8), random(3, 2, 4, 6)

@@ -60,8 +60,17 @@ class Gradients(TestCase):
                 *(random(5, 6), x, w, b),
             )
 
+    def test_finite_differences_in_f64(self):
+        for function, *shapes in (B.linear, (2, 3), (4, 3)), (B.convolution, (2, 3, 4), (4, 3, 2)):
+            tensors = [random(*s, dtype=torch.double).requires_grad_() for s in (*shapes, (4,))]
+            self.assertTrue(torch.autograd.gradcheck(function, tensors))
+
     def test_convolution(self):
         self.check(lambda m, *args: m.convolution(*args).sum(), random(2, 3, 9), random(4, 3, 2))
+        self.check(
+            lambda m, x, w: m.convolution(x, w, None, [1], "same", 2),
+            *(random(1, 2, 4, 5, 6), random(3, 2, 3, 2, 1)),
+        )
         self.check(
             lambda m, r, *args: m.convolution(
                 *args, (2, 1), 1, (1, 2), 2, residual=r, activation="swish"

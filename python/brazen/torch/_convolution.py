@@ -1,7 +1,7 @@
 """Convolution, with its bias, a residual and an activation fused in."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -14,8 +14,9 @@ from ._support import Activation, autocast, laid_out_like
 
 
 def _settings(window: list[int], groups: int, math: str) -> dict[str, Any]:
-    """`window` holds the stride, the padding and the dilation of each dim in turn."""
-    steps = {"stride": window[0::3], "padding": window[1::3], "dilation": window[2::3]}
+    """`window` holds the stride, the dilation and the two paddings of each dim in turn."""
+    padding = list(zip(window[2::4], window[3::4], strict=True))
+    steps = {"stride": window[0::4], "dilation": window[1::4], "padding": padding}
     return {**steps, "groups": groups, "math": math}
 
 
@@ -29,10 +30,9 @@ def _results(
 def _shape(x: Tensor, weight: Tensor, window: list[int]) -> list[int]:
     shape = [x.shape[0], weight.shape[0]]
     for dim in range(2, x.ndim):
-        stride, padding, dilation = window[3 * dim - 6 : 3 * dim - 3]
-        shape.append(
-            (x.shape[dim] + 2 * padding - dilation * (weight.shape[dim] - 1) - 1) // stride + 1
-        )
+        stride, dilation, before, after = window[4 * dim - 8 : 4 * dim - 4]
+        reach = dilation * (weight.shape[dim] - 1) + 1 - before - after
+        shape.append((x.shape[dim] - reach) // stride + 1)
     return shape
 
 
@@ -115,13 +115,28 @@ _backward_data.register_fake(lambda grad, x, *_: torch.empty_like(x))
 _backward_weights.register_fake(_weight_results)
 
 
-def _per_dim(name: str, value: int | Sequence[int], rank: int, least: int) -> list[int]:
-    values = list(value) if isinstance(value, tuple | list) else [value] * rank
-    if len(values) != rank or not all(isinstance(each, int) and each >= least for each in values):
+def _per_dim(name: str, value: Any, rank: int, least: int) -> list[int]:
+    values = list(value) if isinstance(value, tuple | list) else [value]
+    if len(values) not in (1, rank) or not all(isinstance(v, int) and v >= least for v in values):
         raise brazen.InvalidError(
             f"{name} is {value!r}; expected 1 or {rank} integers from {least}"
         )
-    return values  # type: ignore[return-value]
+    return values * (rank // len(values))
+
+
+def _window(kernel: Sequence[int], stride: object, padding: object, dilation: object) -> list[int]:
+    rank, is_same, window = len(kernel), padding == "same", []
+    strides, dilations = (
+        _per_dim("stride", stride, rank, 1),
+        _per_dim("dilation", dilation, rank, 1),
+    )
+    pads = _per_dim("padding", 0 if padding in ("same", "valid") else padding, rank, 0)
+    if is_same and max(strides) > 1:
+        raise brazen.InvalidError(f"padding is 'same', which needs a stride of 1, not {stride}")
+    for dim in range(rank):
+        total = dilations[dim] * (kernel[dim] - 1) if is_same else 2 * pads[dim]
+        window += [strides[dim], dilations[dim], total // 2, total - total // 2]
+    return window
 
 
 def convolution(
@@ -129,7 +144,7 @@ def convolution(
     weight: Tensor,
     bias: Tensor | None = None,
     stride: int | Sequence[int] = 1,
-    padding: int | Sequence[int] = 0,
+    padding: int | Sequence[int] | Literal["same", "valid"] = 0,
     dilation: int | Sequence[int] = 1,
     groups: int = 1,
     *,
@@ -141,14 +156,7 @@ def convolution(
     shapes = f"input has {input.ndim} dims, and weight {weight.ndim}"
     if input.ndim != weight.ndim or not 3 <= input.ndim <= 5:
         raise brazen.InvalidError(f"{shapes}; both need the same 3 to 5, the batch included")
-    rank = input.ndim - 2
-    steps = zip(
-        _per_dim("stride", stride, rank, 1),
-        _per_dim("padding", padding, rank, 0),
-        _per_dim("dilation", dilation, rank, 1),
-        strict=True,
-    )
-    window = [value for dim in steps for value in dim]
+    window = _window(weight.shape[2:], stride, padding, dilation)
     shape = _shape(input, weight, window)
     if any(size < 1 for size in shape[2:]):
         raise brazen.InvalidError(

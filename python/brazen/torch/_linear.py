@@ -36,7 +36,10 @@ def _linear(
 @torch.library.custom_op("brazen::sum_rows", mutates_args=())
 def _sum_rows(x: Tensor) -> Tensor:
     total = x.new_empty(x.shape[1])
-    brazen.reduction(x, "sum", 0, out=total[None])
+    if x.dtype == torch.float64:  # which a reduction does not take
+        brazen.matmul(x.new_ones(1, len(x)), x, out=total[None])
+    else:
+        brazen.reduction(x, "sum", 0, out=total[None])
     return total
 
 

@@ -3,7 +3,8 @@
 #   make             the library, the command, examples and tests, in build/
 #   make demo        a transformer MLP on the best device, checked, fused against unfused
 #   make test        the tests, on every device here
-#   make test-full   also those that need heavier toolchains
+#   make test-full   also those that need heavier toolchains: among them test-install, and
+#                    test-python, which downloads two models
 #   make compat      build/libdnnl.so.3, the drop-in for oneDNN; test-compat tests it against oneDNN
 #   make bench       the race against cuBLAS and oneDNN (RACE='--help'), and the overheads
 #   make lint        formatting, clang-tidy, ShellCheck, Ruff and mypy
@@ -24,6 +25,7 @@ export ONEDNN_ROOT ?= $(DEPS)/onednn
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all demo test test-full test-kernels compat test-compat bench lint sanitize configure clean
+.PHONY: test-python test-install
 
 # Everything is installed first, since CMake looks for it only once in a run of make.
 PURPOSES := build $(filter test test-full compat test-compat bench lint sanitize,$(MAKECMDGOALS))
@@ -42,7 +44,7 @@ demo: configure
 test: all
 	scripts/run-tests.sh $(BUILD) --parallel $(JOBS)
 
-test-full: test test-kernels test-backends
+test-full: test test-kernels test-backends test-python test-install
 
 # These need a finished build.
 test-kernels:
@@ -50,6 +52,12 @@ test-kernels:
 	scripts/test-oclgrind.sh $(BUILD)
 	scripts/test-torch.sh $(BUILD)
 	scripts/test-compute-sanitizer.sh $(BUILD)
+
+test-python:
+	scripts/test-python.sh $(BUILD)
+
+test-install:
+	scripts/test-install.sh
 
 compat: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target compat

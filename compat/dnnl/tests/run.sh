@@ -26,8 +26,8 @@ run_programs() {
 run_programs cpu
 on_brazen test_beyond cpu
 
-# PoCL takes seconds over each kernel, so this is one problem each of reorder to pooling.
-BRAZEN_DEVICE=opencl ./differential.sh "$build" gpu 30 12
+# PoCL takes seconds over each kernel, so this is one problem of each primitive but the RNN.
+BRAZEN_DEVICE=opencl ./differential.sh "$build" gpu 27 20
 BRAZEN_DEVICE=opencl on_brazen test_opencl
 if [[ -x $build/compat/test_level_zero ]]; then
     BRAZEN_DEVICE=level_zero ZE_ENABLE_ALT_DRIVERS=$build/tests/backends/libtest_ze_driver.so \

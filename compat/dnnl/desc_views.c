@@ -80,7 +80,7 @@ static bool regroup(const memory_desc *from, int *old, memory_desc *to, int *new
             if (!*old) return false;
             const int d = --*old;
             if (!from->dims[d] || desc_block(from, d) > 1) return false;
-            if (from->dims[d] > 1 && from->strides[d] != stride * have) return false;
+            if (from->strides[d] != stride * have) return false;
             have *= from->dims[d];
         } else {
             if (!*new || !to->dims[*new - 1]) return false;

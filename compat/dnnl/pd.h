@@ -72,13 +72,15 @@ typedef struct dnnl_primitive_desc {
 
 // The attributes that a kind takes, beside those that all do.
 enum {
-    TAKES_POST_OPS = 1,
+    TAKES_PLAIN_POST_OPS = 1, // eltwise and sum
     TAKES_SCALES = 2,
     TAKES_ZERO_POINTS = 4,
     TAKES_DROPOUT = 8,
     TAKES_ROUNDING = 16,
     TAKES_RNN_SCALES = 32,
-    SCALES_RESULT = 64, // src's scale multiplies the result, not src
+    SCALES_RESULT = 64,   // src's scale multiplies the result, not src
+    TAKES_OPERANDS = 128, // binary and PReLU post-ops
+    TAKES_POST_OPS = TAKES_PLAIN_POST_OPS | TAKES_OPERANDS,
     TAKES_QUANTISATION = TAKES_SCALES | TAKES_ZERO_POINTS,
 };
 

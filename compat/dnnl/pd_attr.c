@@ -145,7 +145,12 @@ static dnnl_status_t check_takes(const primitive_desc *pd, unsigned takes) {
     const attributes *attr = &pd->attr;
     const bool has_rnn_scales = attr->rnn_weights.count || attr->rnn_projection.count ||
                                 attr->rnn_data_scale != 1 || attr->rnn_data_shift != 0;
-    const char *refused = attr->post_ops.count && !(takes & TAKES_POST_OPS)     ? "post-ops"
+    bool has_operands = false;
+    for (int i = 0; i < attr->post_ops.count; i++)
+        has_operands |=
+            attr->post_ops.at[i].kind == dnnl_binary || attr->post_ops.at[i].kind == dnnl_prelu;
+    const char *refused = attr->post_ops.count && !(takes & TAKES_POST_OPS) ? "post-ops"
+                          : has_operands && !(takes & TAKES_OPERANDS) ? "binary or PReLU post-ops"
                           : attr->dropout.seed_type && !(takes & TAKES_DROPOUT) ? "dropout"
                           : attr->stochastic & ~(takes & TAKES_ROUNDING ? ROUNDS_DST : 0)
                               ? "stochastic rounding"

@@ -37,10 +37,6 @@ static dnnl_status_t check(const norm *n, bool forward) {
                                                                                  : 0);
     REQUIRE(!(n->flags & ~known), "a %s has no flags %#x", dnnl_prim_kind2str(n->kind),
             n->flags & ~known);
-    for (int i = 0; n->kind == dnnl_batch_normalization && n->attr && i < n->attr->post_ops.count;
-         i++)
-        if (n->attr->post_ops.at[i].kind != dnnl_eltwise)
-            return UNIMPLEMENTED("a batch norm's post-ops are eltwise ones");
     REQUIRE(n->src->ndims >= 2 && n->src->ndims <= 5, "src has %d dims, not 2 to 5", n->src->ndims);
     REQUIRE(n->kind != dnnl_group_normalization || (n->groups > 0 && n->groups <= UINT32_MAX),
             "there are %" PRId64 " groups", n->groups);
@@ -132,8 +128,9 @@ static dnnl_status_t create(primitive_desc **result, dnnl_engine_t engine, bool 
     add_vectors(pd, n, desc);
     if (n->flags & RELU_FLAGS) add_relu(pd, n, desc);
 
-    unsigned takes = forward ? TAKES_POST_OPS : 0;
-    if (forward && n->kind != dnnl_batch_normalization) takes |= TAKES_SCALES | SCALES_RESULT;
+    unsigned takes = forward ? TAKES_PLAIN_POST_OPS : 0;
+    if (forward && n->kind != dnnl_batch_normalization)
+        takes = TAKES_POST_OPS | TAKES_SCALES | SCALES_RESULT;
     if (n->kind != dnnl_layer_normalization)
         return pd_finish(pd, desc, &desc->post_ops, takes, result);
     brz_layer_norm_desc *layer =

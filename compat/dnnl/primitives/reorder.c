@@ -40,5 +40,5 @@ dnnl_status_t dnnl_reorder_primitive_desc_create(primitive_desc **result, const 
     desc->dst = pd_output(pd, DNNL_ARG_DST, dst);
     add_rnn_steps(pd, src, dst);
     return pd_finish(pd, desc, &desc->post_ops,
-                     TAKES_POST_OPS | TAKES_QUANTISATION | TAKES_RNN_SCALES, result);
+                     TAKES_PLAIN_POST_OPS | TAKES_QUANTISATION | TAKES_RNN_SCALES, result);
 }

@@ -43,6 +43,23 @@ static dnnl_primitive_t relu_from_blob(dnnl_engine_t engine, const_dnnl_memory_d
     return relu;
 }
 
+static dnnl_memory_t pointer_memory(dnnl_engine_t engine, const_dnnl_memory_desc_t desc) {
+    dnnl_memory_t memory;
+    const dnnl_status_t status = dnnl_ocl_interop_memory_create(
+        &memory, desc, engine, dnnl_ocl_interop_usm, DNNL_MEMORY_ALLOCATE);
+    if (status == dnnl_unimplemented && !getenv("CI")) {
+        puts("SKIPPED: the device has neither USM nor fine-grained SVM");
+        return holding(desc, engine, NULL);
+    }
+    OK(status);
+    dnnl_ocl_interop_memory_kind_t kind;
+    cl_mem buffer;
+    OK(dnnl_ocl_interop_memory_get_memory_kind(memory, &kind));
+    CHECK(kind == dnnl_ocl_interop_usm);
+    CHECK(dnnl_ocl_interop_memory_get_mem_object(memory, &buffer) == dnnl_invalid_arguments);
+    return memory;
+}
+
 int main(void) {
     cl_device_id device;
     cl_context context;
@@ -59,18 +76,13 @@ int main(void) {
     float values[] = {-1, 2, -3, 4};
     cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof values, NULL, NULL),
            same_buffer;
-    dnnl_memory_t src, dst;
+    dnnl_memory_t src;
     OK(dnnl_ocl_interop_memory_create(&src, desc, engine, dnnl_ocl_interop_buffer,
                                       DNNL_MEMORY_NONE));
     OK(dnnl_ocl_interop_memory_set_mem_object(src, buffer));
     OK(dnnl_ocl_interop_memory_get_mem_object(src, &same_buffer));
     CHECK(same_buffer == buffer);
-    OK(dnnl_ocl_interop_memory_create(&dst, desc, engine, dnnl_ocl_interop_usm,
-                                      DNNL_MEMORY_ALLOCATE));
-    dnnl_ocl_interop_memory_kind_t kind;
-    OK(dnnl_ocl_interop_memory_get_memory_kind(dst, &kind));
-    CHECK(kind == dnnl_ocl_interop_usm);
-    CHECK(dnnl_ocl_interop_memory_get_mem_object(dst, &same_buffer) == dnnl_invalid_arguments);
+    dnnl_memory_t dst = pointer_memory(engine, desc);
 
     // The upload is in another queue, and is held back until the primitive is in its own.
     cl_event gate = clCreateUserEvent(context, NULL), uploaded, done;

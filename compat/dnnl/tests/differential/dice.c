@@ -36,6 +36,7 @@ shape some_shape(int least_ndims, int most_ndims) {
     if (s.ndims > 1 && chance(40)) s.dims[1] = PICK(8, 16, 19);
     if (s.ndims > 1 && !p.flaw && chance(2)) {
         s.dims[0] = 0;
+        p.layouts_differ = true;
         p.ignores_values = true; // oneDNN writes nothing, and Brazen zero sums
     }
     return s;

@@ -113,9 +113,12 @@ desc queried(int id); // of p.forward
     X(prelu)                                                                                       \
     X(reorder)                                                                                     \
     X(concat)                                                                                      \
-    X(sum) X(shuffle) X(softmax) X(reduction) X(convolution) X(deconvolution) X(inner_product)     \
-        X(matmul) X(sparse_matmul) X(pooling) X(resampling) X(lrn) X(batch_norm) X(group_norm)     \
-            X(layer_norm) X(rnn)
+    X(sum)                                                                                         \
+    X(shuffle)                                                                                     \
+    X(softmax)                                                                                     \
+    X(reduction)                                                                                   \
+    X(convolution) X(deconvolution) X(inner_product) X(matmul) X(sparse_matmul) X(pooling)         \
+        X(resampling) X(lrn) X(batch_norm) X(group_norm) X(layer_norm) X(rnn)
 #define DECLARE_FAMILY(name) void try_##name(void);
 EACH_FAMILY(DECLARE_FAMILY)
 void try_names(void);

@@ -9,6 +9,7 @@ cd "$(dirname "$0")/.."
 work=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$work"' EXIT
 export BRAZEN_DEVICE=cpu CCACHE_BASEDIR=$work TMPDIR=$work
+export CC=${CC:-cc} # or the wheel takes the name of Python's own compiler, and misses the cache
 CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL
 

@@ -84,7 +84,7 @@ def gated_mlp(
     src: Input[A],
     gate: Input[Any],
     up: Input[Any],
-    down: Input[Any],
+    down: Input[Any] | None = None,
     *,
     activation: Literal["swish", "gelu_erf", "gelu_tanh", "relu"] = "swish",
     post_ops: PostOps = (),
@@ -92,15 +92,16 @@ def gated_mlp(
     dtype: object = None,
     out: Input[A] | None = None,
 ) -> A:
-    """post_ops((activation(src @ gate) * (src @ up)) @ down)."""
-    x, last = tensor("src", src, 2), tensor("down", down, 2)
+    """post_ops((activation(src @ gate) * (src @ up)) @ down), or without `down` its left side."""
+    x, first = tensor("src", src, 2), tensor("gate", gate, 2)
+    last = None if down is None else tensor("down", down, 2)
     return request(
         _structs.GATED_MLP,
         src=x,
-        gate=tensor("gate", gate),
+        gate=first,
         up=tensor("up", up),
         down=last,
-        dst=output(out, x, (*x.shape[:-1], last.shape[-1]), dtype, keeps_order=False),
+        dst=output(out, x, (*x.shape[:-1], (last or first).shape[-1]), dtype, keeps_order=False),
         post_ops=post_ops,
         activation=choice("activation", activation, FUNCTIONS),
         math=choice("math", math, MATHS),

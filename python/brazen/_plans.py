@@ -5,11 +5,10 @@ place of each array. The plan that is made from its request serves every such ca
 """
 
 import functools
-import math
 import numbers
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from . import _core, _devices, _dtypes, _names
@@ -31,7 +30,6 @@ class Plan(NamedTuple):
     primitive: object
     bindings: bytes
     allocators: tuple[Allocator, ...]
-    apart: tuple[tuple[int, int, str], ...]
     results: tuple[int | None, ...]
     stream: object
     capturing: Callable[[], bool] | None
@@ -78,8 +76,9 @@ class _Arguments:
         has_strides = library_of(type(self.arrays[0])).has_strides
         return Tensor(dtype, shape, strides, len(self.arrays) - 1, has_strides=has_strides)
 
-    def check(self, given: list[tuple[int, Binding]]) -> None:
+    def check(self, bindings: list[Binding]) -> None:
         """That these arrays can serve one primitive."""
+        given = [(each.tensor.index, each) for each in bindings if each.tensor.index is not None]
         leader, first = given[0]
         device, library = self.devices[leader], library_of(type(self.arrays[leader])).name
         for index, (name, _, tensor) in given:
@@ -99,21 +98,6 @@ class _Arguments:
                 raise InvalidError(f"{name} is to be written, but its array is read-only")
 
 
-def _apart(request: Request, given: list[tuple[int, Binding]]) -> Iterator[tuple[int, int, str]]:
-    """The pairs of an output and another array that cannot share their memory."""
-    filled = [(index, binding) for index, binding in given if math.prod(binding.tensor.shape)]
-    for index, (name, _, out) in filled:
-        for other_index, (other_name, _, other) in filled:
-            if not out.is_written or other_index == index:
-                continue
-            by_element = request.descriptor.MAY_RUN_IN_PLACE or (
-                name == "dst" and other_name.startswith("post_ops")
-            )
-            alike = (out.dtype, out.shape, out.strides) == (other.dtype, other.shape, other.strides)
-            if other.is_written or not (by_element and alike):
-                yield index, other_index, f"{name} is written, and cannot be {other_name}'s memory"
-
-
 def _packed(slot: int, tensor: Tensor) -> bytes:
     if tensor.number is None:
         return struct.pack("=Qq8x", slot, tensor.index)
@@ -123,8 +107,7 @@ def _packed(slot: int, tensor: Tensor) -> bytes:
 
 def _plan(request: Request, arguments: _Arguments) -> Plan:
     bindings = request.bindings
-    given = [(each.tensor.index, each) for each in bindings if each.tensor.index is not None]
-    arguments.check(given)
+    arguments.check(bindings)
     like, device = arguments.arrays[0], arguments.devices[0]
     library, opened = library_of(type(like)), _devices.opened(device)
     stream, capturing = (not device.is_cpu and library.stream(type(like), device)) or (None, None)
@@ -143,7 +126,6 @@ def _plan(request: Request, arguments: _Arguments) -> Plan:
         primitive,
         b"".join(_packed(slot, tensor) for _, slot, tensor in bindings),
         tuple(allocators),
-        tuple(_apart(request, given)),
         tuple(result.index for result in request.results),
         stream,
         capturing,

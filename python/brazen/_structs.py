@@ -50,13 +50,11 @@ class Window(ctypes.Structure):
 
 class Descriptor(ctypes.Structure):
     KIND: ClassVar[int]
-    MAY_RUN_IN_PLACE: ClassVar[bool]
 
 
-def _descriptor(name: str, kind: int, *parts: Fields, in_place: bool = False) -> type[Descriptor]:
+def _descriptor(name: str, kind: int, *parts: Fields) -> type[Descriptor]:
     fields = _of(_U32, "size kind") + [field for part in parts for field in part]
-    members = {"_fields_": fields, "KIND": kind, "MAY_RUN_IN_PLACE": in_place}
-    return type(f"brz_{name}_desc", (Descriptor,), members)
+    return type(f"brz_{name}_desc", (Descriptor,), {"_fields_": fields, "KIND": kind})
 
 
 def _tensors(names: str) -> Fields:
@@ -88,20 +86,16 @@ ELTWISE = _descriptor(
     _ALGORITHM,
     _of(_F32, "alpha beta"),
     _of(TENSOR, "diff_dst diff_src"),
-    in_place=True,
 )
-BINARY = _descriptor("binary", 3, _tensors("src src1 condition dst"), _ALGORITHM, in_place=True)
-REORDER = _descriptor("reorder", 4, _tensors("src dst"), in_place=True)
+BINARY = _descriptor("binary", 3, _tensors("src src1 condition dst"), _ALGORITHM)
+REORDER = _descriptor("reorder", 4, _tensors("src dst"))
 PRELU = _descriptor(
     "prelu",
     5,
     _tensors("src weights dst"),
     _of(TENSOR, "diff_dst diff_src diff_weights"),
-    in_place=True,
 )
-SUM = _descriptor(
-    "sum", 6, _SRCS, _of(FLOATS, "factors"), _tensors("dst"), _of(_U32, "src_count"), in_place=True
-)
+SUM = _descriptor("sum", 6, _SRCS, _of(FLOATS, "factors"), _tensors("dst"), _of(_U32, "src_count"))
 CONCAT = _descriptor("concat", 7, _SRCS, _tensors("dst"), _of(_U32, "src_count"), _of(_I32, "axis"))
 SHUFFLE = _descriptor("shuffle", 8, _tensors("src dst"), _of(_I64, "group_size"), _of(_I32, "axis"))
 SOFTMAX = _descriptor(
@@ -110,7 +104,6 @@ SOFTMAX = _descriptor(
     _tensors("src dst diff_dst diff_src"),
     _ALGORITHM,
     _of(_I32, "axis"),
-    in_place=True,
 )
 LAYER_NORM = _descriptor(
     "layer_norm",
@@ -119,10 +112,9 @@ LAYER_NORM = _descriptor(
     _tensors("diff_dst diff_src diff_scale diff_shift diff_dst1"),
     _of(_F32, "epsilon"),
     _of(_U32, "rms given_statistics"),
-    in_place=True,
 )
-BATCH_NORM = _descriptor("channel_norm", 11, *_CHANNEL_NORM, in_place=True)
-GROUP_NORM = _descriptor("channel_norm", 12, *_CHANNEL_NORM, in_place=True)
+BATCH_NORM = _descriptor("channel_norm", 11, *_CHANNEL_NORM)
+GROUP_NORM = _descriptor("channel_norm", 12, *_CHANNEL_NORM)
 REDUCTION = _descriptor("reduction", 13, _tensors("src dst"), _ALGORITHM, _of(_F32, "p epsilon"))
 POOLING = _descriptor(
     "pooling", 14, _tensors("src dst diff_src diff_dst workspace"), _WINDOW, _ALGORITHM
@@ -166,7 +158,6 @@ RNN = _descriptor(
     _of(_U32, "activation"),
     _of(_F32, "alpha"),
     _of(_U32, "reset_first has_workspace accumulate math"),
-    in_place=True,
 )
 SPARSE_MATMUL = _descriptor(
     "sparse_matmul", 25, _tensors("src weights bias dst rows columns"), _of(_U32, "sparsity")

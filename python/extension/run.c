@@ -6,7 +6,7 @@
 #include "core.h"
 
 // The fields of a Plan (brazen/_plans.py).
-enum { DEVICE, PRIMITIVE, BINDINGS, ALLOCATORS, APART, RESULT, STREAM, CAPTURING };
+enum { DEVICE, PRIMITIVE, BINDINGS, ALLOCATORS, RESULTS, STREAM, CAPTURING };
 
 typedef struct binding {
     brz_slot slot;
@@ -14,26 +14,9 @@ typedef struct binding {
     int64_t constant; // a host scalar's bytes
 } binding;
 
-static Py_ssize_t index_at(PyObject *tuple, Py_ssize_t i) {
-    return PyLong_AsSsize_t(PyTuple_GetItem(tuple, i));
-}
-
 static const void *address_of(const call *c, int64_t index) {
     const dl_tensor *tensor = &c->arrays[index].tensor;
     return tensor->data ? tensor->data + tensor->byte_offset : NULL;
-}
-
-// Each pair is two arrays that must not start at one address, and the message if they do.
-static bool check_apart(PyObject *pairs, const call *c) {
-    for (Py_ssize_t i = 0, count = PyTuple_Size(pairs); i < count; i++) {
-        PyObject *pair = PyTuple_GetItem(pairs, i);
-        if (address_of(c, index_at(pair, 0)) != address_of(c, index_at(pair, 1))) continue;
-        PyObject *type = PyObject_CallFunction(hooks.error_of, "i", BRZ_INVALID);
-        if (type) PyErr_SetObject(type, PyTuple_GetItem(pair, 2));
-        Py_XDECREF(type);
-        return false;
-    }
-    return true;
 }
 
 static bool allocate_outputs(PyObject *allocators, call *c) {
@@ -91,12 +74,16 @@ static brz_status run_on_gpu(const device *on, const brz_primitive *primitive, b
     return status;
 }
 
+static PyObject *array_at(PyObject *indices, Py_ssize_t i, const call *c) {
+    return Py_NewRef(c->arrays[PyLong_AsSsize_t(PyTuple_GetItem(indices, i))].object);
+}
+
 static PyObject *result_of(PyObject *indices, const call *c) {
     const Py_ssize_t count = PyTuple_Size(indices);
-    if (count == 1) return Py_NewRef(c->arrays[index_at(indices, 0)].object);
+    if (count == 1) return array_at(indices, 0, c);
     PyObject *results = PyTuple_New(count);
     for (Py_ssize_t i = 0; results && i < count; i++)
-        PyTuple_SetItem(results, i, Py_NewRef(c->arrays[index_at(indices, i)].object));
+        PyTuple_SetItem(results, i, array_at(indices, i, c));
     return results;
 }
 
@@ -104,9 +91,7 @@ PyObject *plan_run(PyObject *plan, call *c) {
     const device *on = PyCapsule_GetPointer(PyTuple_GetItem(plan, DEVICE), DEVICE_CAPSULE);
     PyObject *owner = PyTuple_GetItem(plan, PRIMITIVE), *source = PyTuple_GetItem(plan, STREAM);
     const brz_primitive *primitive = PyCapsule_GetPointer(owner, PRIMITIVE_CAPSULE);
-    if (!check_apart(PyTuple_GetItem(plan, APART), c) ||
-        !allocate_outputs(PyTuple_GetItem(plan, ALLOCATORS), c))
-        return NULL;
+    if (!allocate_outputs(PyTuple_GetItem(plan, ALLOCATORS), c)) return NULL;
 
     // A library that shows no stream gets the default one, and a finished result.
     const bool has_stream = source != Py_None;
@@ -129,5 +114,5 @@ PyObject *plan_run(PyObject *plan, call *c) {
     const brz_status status = on->stream ? brz_run(primitive, on->stream, args)
                                          : run_on_gpu(on, primitive, args, handle, !has_stream);
     PyEval_RestoreThread(thread);
-    return status ? raise_status(status) : result_of(PyTuple_GetItem(plan, RESULT), c);
+    return status ? raise_status(status) : result_of(PyTuple_GetItem(plan, RESULTS), c);
 }

@@ -148,7 +148,7 @@ class Errors(unittest.TestCase):
             (matmul(x[::-1]), invalid, "src.*stride"),
             (matmul(bias=counting(2)), invalid, "bias"),
             (matmul(x[:2]), invalid, r"out has the shape \(3, 3\), but the result has \(2, 3\)"),
-            (matmul(out), invalid, "cannot be src's memory"),
+            (matmul(out), invalid, "dst overlaps src"),
             (matmul(out=frozen), invalid, "read-only"),
             (matmul(dtype="f16"), TypeError, "out holds f32, but dtype is f16"),
             (matmul(dtype="real"), TypeError, "dtype is 'real'"),
@@ -167,7 +167,7 @@ class Errors(unittest.TestCase):
             (matmul(post_ops=["relu"] * 33), invalid, "33"),
             (matmul(post_ops=endless), ValueError, "nested too deeply"),
             (matmul(weights=brazen.Quantised(x, dtype="u4")), TypeError, "cannot be read as u4"),
-            (lambda: brazen.reorder(out.T, out=out), invalid, "cannot be src's memory"),
+            (lambda: brazen.reorder(out.T, out=out), invalid, "dst overlaps src"),
             (lambda: brazen.softmax(x, 2), invalid, "axis"),
             (lambda: brazen.softmax(x, 2**32), invalid, "axis is 4294967296"),
             (lambda: brazen.reorder(counting(*[1] * 13)), invalid, "13 dims"),
@@ -190,7 +190,7 @@ class Errors(unittest.TestCase):
     def test_a_cached_plan_checks_too(self):
         x, out = counting(4, 4), counting(4, 4)
         brazen.matmul(x, x, out=out)
-        with self.assertRaisesRegex(ValueError, "cannot be src's memory"):
+        with self.assertRaisesRegex(ValueError, "dst overlaps src"):
             brazen.matmul(out, x, out=out)
         out.flags.writeable = False
         with self.assertRaisesRegex(ValueError, "read-only"):

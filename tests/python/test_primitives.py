@@ -63,6 +63,9 @@ class Products(TestCase):
         tensors = random(2, 3, 8), random(8, 12), random(8, 12), random(12, 5)
         x, gate, up, down = exact(*tensors)
         self.assert_near(brazen.gated_mlp(*tensors), (F.silu(x @ gate) * (x @ up)) @ down)
+        self.assert_near(
+            brazen.gated_mlp(*tensors[:3], activation="relu"), (x @ gate).relu() * (x @ up)
+        )
 
     def test_sparse_matmul(self):
         values, dense, columns = random(3), random(4, 4), indices(1, 3, 0)

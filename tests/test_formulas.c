@@ -44,6 +44,7 @@ static const formula formulas[] = {
     {BRZ_GELU_ERF, .dst = BRZ_F16}, {BRZ_GELU_ERF, .dst = BRZ_BF16},
     {BRZ_GELU_TANH, .dst = BRZ_F16}, {BRZ_GELU_TANH, .dst = BRZ_BF16},
     {BRZ_SWISH, 1, .dst = BRZ_F16}, {BRZ_SWISH, -1.702f, .dst = BRZ_BF16},
+    {BRZ_SWISH, 0.125f, .dst = BRZ_F16},
 };
 
 // Those that round. `check` covers the rest, which are exact, at their corners.

@@ -57,7 +57,7 @@ brz_formula brz_formula_of(const brz_chain *chain, int index) {
     if (algorithm == BRZ_GELU_TANH && may_approximate(chain, index))
         return (brz_formula){"gelu_tanh_fast", 8, 2};
     if (algorithm == BRZ_SWISH && may_approximate(chain, index))
-        return (brz_formula){"swish_fast", 7, 2};
+        return (brz_formula){fabsf(step->alpha) >= 1 ? "swish_steep" : "swish_fast", 7, 2};
     return (brz_formula){brz_step_name(algorithm),
                          (int)brz_greater(costs[algorithm].instructions, 2),
                          costs[algorithm].temporaries};

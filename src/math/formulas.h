@@ -143,8 +143,7 @@ BRZ_ELTWISE_FORMULA(pow_2) { return alpha * (x * x); }
 BRZ_ELTWISE_FORMULA(pow_half) { return alpha * real_sqrt(x); }
 
 // ---- Variants for 16-bit destinations -----------------------------------------------------------
-// Eight instructions each on NVIDIA. They avoid tanh.approx, whose error of 2^-11 would cancel
-// against 1 in the negative tail.
+// Eight instructions each on NVIDIA, as many as a form with tanh.approx takes.
 
 BRZ_ELTWISE_FORMULA(gelu_erf_fast) {
     const real a = real_at_most(real_abs(x), 12.5f);
@@ -273,4 +272,13 @@ BRZ_ELTWISE_FORMULA(swish_fast) {
 }
 #else
 #define brz_op_swish_fast brz_op_swish
+#endif
+
+#ifdef BRZ_NATIVE_TANH
+// One special function in place of two. Its error in the tail is absolute, and grows as 1 / alpha.
+BRZ_ELTWISE_FORMULA(swish_steep) {
+    return real_gated(x, real_fma(real_rough_tanh(x * (0.5f * alpha)), 0.5f, 0.5f));
+}
+#else
+#define brz_op_swish_steep brz_op_swish_fast
 #endif

@@ -7,7 +7,7 @@
 // The errors that docs/cli.md documents, and tests/test_formulas.c holds the formulas to.
 static const double FUNCTION_ULPS = 8, FUNCTION_FLOOR = 1e-36, F64_FLOOR = 1e-300;
 static const double GELU_ARGUMENT_ULPS = 2, GELU_ERF_FLOOR = 1e-10;
-static const double COARSE_GELU_ERROR = 5e-5; // or half a unit in f16's last place
+static const double COARSE_ERROR = 5e-5; // or half a unit in f16's last place
 // Three roundings of an exponent of up to 88, and a gate that closes under 2^-126.
 static const double COARSE_SWISH_ULPS = 512, COARSE_SWISH_FLOOR = 1e-30;
 
@@ -130,13 +130,14 @@ static ref_range gated(ref_range x, ref_range gate) {
 static ref_range gelu(brz_algorithm algorithm, ref_range x, bool coarse) {
     const ref_range argument = ref_widened_units(x, GELU_ARGUMENT_ULPS, 0);
     const ref_range y = gated(x, image_of(algorithm, argument, 0, 0));
-    if (coarse) return ref_in_f32(ref_widened_ulps(y, BRZ_F16, 0.5, COARSE_GELU_ERROR));
+    if (coarse) return ref_in_f32(ref_widened_ulps(y, BRZ_F16, 0.5, COARSE_ERROR));
     const bool has_floor = algorithm == BRZ_GELU_ERF && !x.in_f64;
     return with_function_error(ref_widened(y, has_floor ? GELU_ERF_FLOOR : 0));
 }
 
 static ref_range swish(ref_range x, double a, bool coarse) {
     const ref_range y = gated(x, image_of(BRZ_LOGISTIC, scaled(x, a), 0, 0));
+    if (coarse && fabs(a) >= 1) return ref_in_f32(ref_widened_ulps(y, BRZ_F16, 0.5, COARSE_ERROR));
     if (coarse) return ref_in_f32(ref_widened_units(y, COARSE_SWISH_ULPS, COARSE_SWISH_FLOOR));
     return with_function_error(y);
 }

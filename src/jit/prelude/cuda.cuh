@@ -87,6 +87,15 @@ BRZ_FN float real_rough_reciprocal(float x) {
     return x;
 }
 
+// PTX promises only 11 bits. Hopper's has about 16, as tests/test_formulas.c measures.
+#if __CUDA_ARCH__ == 900
+#define BRZ_NATIVE_TANH
+BRZ_FN float real_rough_tanh(float x) {
+    asm("tanh.approx.f32 %0, %1;" : "=f"(x) : "f"(x));
+    return x;
+}
+#endif
+
 BRZ_FN float real_sqrt(float x) {
     asm("sqrt.approx.f32 %0, %1;" : "=f"(x) : "f"(x));
     return x;

@@ -23,7 +23,8 @@ BRZ_FN float fold(float x, float y) {
 BRZ_FN void merge(float *state, const float *other) {
 #if FIELDS == 3
     const float count = state[COUNT] + other[COUNT], gap = other[MEAN] - state[MEAN];
-    const float shift = state[COUNT] > 0.0f ? gap * real_quotient(other[COUNT], count) : gap;
+    const float share = real_quotient(other[COUNT], count); // outside the choice, to spare a branch
+    const float shift = state[COUNT] > 0.0f ? gap * share : gap;
     state[SQUARES] += other[SQUARES] + shift * (gap * state[COUNT]);
     state[MEAN] += shift;
     state[COUNT] = count;
@@ -32,22 +33,25 @@ BRZ_FN void merge(float *state, const float *other) {
 #endif
 }
 
+#define MERGE_FLOATS (STATES * FIELDS * SEATS)
+#define SEATS (THREADS / 2 + 1)
+
 // Merges the STATES states of `depth` threads, `spacing` apart, into those of the one at level 0.
-// The whole work-group calls this. A thread writes its part of `board` at most once, so one barrier
-// a round is enough.
+// The whole work-group calls this. In each round the upper half of those left passes its states
+// through `board`, which has MERGE_FLOATS.
 BRZ_FN void merge_threads(BRZ_SHARED float *board, float *states, int level, int depth,
                           int spacing) {
-    int span = 1;
-    while (span < depth) span *= 2;
-    BRZ_SHARED float *own = board + brz_thread();
-    for (span /= 2; span > 0; span /= 2) {
-        if (level >= span && level < 2 * span)
-            BRZ_EACH(STATES * FIELDS, 1) own[i * THREADS] = states[i];
+    board += spacing == 1 ? brz_thread() / depth * (depth / 2) : brz_thread() % spacing;
+    for (int left = depth; left > 1; left -= left / 2) {
+        const int kept = left - left / 2;
+        if (level >= kept && level < left)
+            BRZ_EACH(STATES * FIELDS, 1) board[i * SEATS + (level - kept) * spacing] = states[i];
         brz_barrier();
-        if (level < span && level + span < depth && brz_thread() + span * spacing < THREADS) {
+        if (level + kept < left && brz_thread() + kept * spacing < THREADS) {
             float others[STATES * FIELDS];
-            BRZ_EACH(STATES * FIELDS, 1) others[i] = own[i * THREADS + span * spacing];
+            BRZ_EACH(STATES * FIELDS, 1) others[i] = board[i * SEATS + level * spacing];
             BRZ_EACH(STATES * FIELDS, FIELDS) merge(states + i, others + i);
         }
+        brz_barrier();
     }
 }

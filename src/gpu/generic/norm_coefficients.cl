@@ -39,7 +39,7 @@ BRZ_FN float gather(const brz_args *args, brz_coord first_channel, brz_index fir
 
 BRZ_KERNEL(THREADS) norm_coefficients(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
-    BRZ_SHARED_ARRAY(float, board, FIELDS *THREADS);
+    BRZ_SHARED_ARRAY(float, board, MERGE_FLOATS);
     BRZ_SHARED_ARRAY(float, totals, 2 * THREADS);
     const int depth = (int)args->depth, across = THREADS / depth;
     const int side = brz_thread() % across, level = brz_thread() / across;

@@ -13,10 +13,7 @@ extern const brz_source brz_source_norm_stash_cl, brz_source_norm_resident_cl;
 
 enum {
     RUN_BYTES = 16,
-    // With channels last a work-group takes a piece of each pixel. On an H200 that loses to the
-    // stages if the pieces are shorter than this, or the tensors larger.
-    LEAST_PIECE_BYTES = 64,
-    MOST_PIECED_BYTES_PER_UNIT = 96 << 10,
+    SECTOR_BYTES = 32,
     BOARD_ROWS = 10, // that the kernel uses after its threads have merged
     MAX_CLUSTER = 8,
     STATIC_SHARED_BYTES = 48 << 10,
@@ -61,9 +58,6 @@ static const char *arrange(const brz_hw *hw, const brz_norm *norm, job *j) {
         brz_view_run_width(&a->src, 2, width) < width ||
         brz_view_run_width(gradient, 2, width) < width)
         return "the inputs are not aligned runs of 16 bytes";
-    const int64_t stashed_bytes = brz_space_count(axes.space) * bytes * tensors_stashed(j);
-    if (channels_last && stashed_bytes > (int64_t)hw->units * MOST_PIECED_BYTES_PER_UNIT)
-        return "with channels last, stages are faster at this size";
 
     j->states = channels_last ? width : 1;
     j->sweep =
@@ -76,7 +70,8 @@ static const char *arrange(const brz_hw *hw, const brz_norm *norm, job *j) {
                         .slots = brz_sweep_count(axes.space, ~a->swept) / j->states,
                         .length = brz_sweep_count(axes.space, a->swept) * j->states / width};
     const int fields = norm->coefficients.backward ? 2 : 3;
-    j->board_floats = (int)brz_greater(BOARD_ROWS, (int64_t)fields * j->states) * j->sweep.threads;
+    j->board_floats = (int)brz_greater((int64_t)BOARD_ROWS * j->sweep.threads,
+                                       (int64_t)fields * j->states * (j->sweep.threads / 2 + 1));
     return NULL;
 }
 
@@ -93,16 +88,43 @@ static int64_t divide_work(job *j, int span, int cluster) {
     return j->has_clusters ? runs : room;
 }
 
+static int64_t shared_bytes(const job *j, int64_t runs) {
+    return runs * j->sweep.threads * RUN_BYTES + (int64_t)sizeof(float) * j->board_floats;
+}
+
+// By one unit.
+static int64_t groups_held(const brz_hw *hw, const job *j, int64_t runs) {
+    return brz_lesser(j->sweep.resident, (hw->shared_bytes + RESERVED_SHARED_BYTES) /
+                                             (shared_bytes(j, runs) + RESERVED_SHARED_BYTES));
+}
+
+// The clusters that run at once. Those larger than a pair leave about a tenth of the places empty.
+static int64_t wave_size(const brz_hw *hw, const job *j, int64_t runs) {
+    const int64_t places = hw->units * groups_held(hw, j, runs), cluster = j->sweep.splits;
+    return brz_greater((cluster > 2 ? places * 9 / 10 : places) / cluster, 1);
+}
+
 // One work-group's loads overlap another's arithmetic only if a unit holds several.
-static double cost_of(const brz_hw *hw, const job *j, int64_t runs, int64_t shared_bytes) {
+static double cost_of(const brz_hw *hw, const job *j, int64_t runs) {
     const brz_gpu_sweep *s = &j->sweep;
-    const int64_t held =
-        (hw->shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES);
-    const double crowding = 1 + 1 / (double)brz_lesser(held, s->resident);
-    const double idleness = fmax(1, hw->units / (double)(s->tiles * s->splits));
+    const double crowding = 1 + 1 / (double)groups_held(hw, j, runs);
+    const int64_t wave = wave_size(hw, j, runs);
+    const double unfilled = (double)brz_round_up(s->tiles, wave) / (double)s->tiles;
+    const double idleness =
+        s->tiles > wave ? (1 + unfilled) / 2 : fmax(1, hw->units / (double)(s->tiles * s->splits));
     const double merging = 1 + (4 + 0.25 * (double)s->splits) / (double)runs;
     const double scatter = 1 + 1.0 / (j->states > 1 ? s->across : s->depth);
     return crowding * idleness * merging * scatter;
+}
+
+// With channels last a work-group takes a piece of each pixel. On Hopper that loses to the stages
+// if the pieces are short, or split sectors of tensors that are far larger than the cache.
+static bool is_poor_piece(const brz_hw *hw, const job *j, int span) {
+    enum { FEW_BYTES_PER_UNIT = 768 << 10 };
+    const int piece = span / j->states * RUN_BYTES;
+    const int64_t runs = brz_space_count(j->sweep.space) / j->states * tensors_stashed(j);
+    return piece < 2 * SECTOR_BYTES ||
+           (piece % SECTOR_BYTES && runs * RUN_BYTES > (int64_t)hw->units * FEW_BYTES_PER_UNIT);
 }
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
@@ -119,18 +141,17 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
         j.has_clusters ? hw->shared_bytes : brz_lesser(hw->shared_bytes, STATIC_SHARED_BYTES);
     for (int span = j.states; span <= j.sweep.threads; span += j.states) {
         if (span % group_size || channels % span) continue;
-        if (j.states > 1 && span < channels && span / j.states * RUN_BYTES < LEAST_PIECE_BYTES)
-            continue;
-        for (int cluster = 1; cluster <= (j.has_clusters ? MAX_CLUSTER : 1); cluster *= 2) {
+        if (j.states > 1 && span < channels && is_poor_piece(hw, &j, span)) continue;
+        for (int cluster = 1; cluster <= (j.has_clusters ? MAX_CLUSTER : 1); cluster++) {
             const int64_t runs = divide_work(&j, span, cluster);
-            const int64_t bytes = runs * j.sweep.threads * RUN_BYTES + (int64_t)4 * j.board_floats;
+            const int64_t bytes = shared_bytes(&j, runs);
             const bool is_narrow = j.sweep.tiles * cluster * SHARE_OF_UNITS < hw->units;
             const bool takes_turns =
                 j.has_clusters && 2 * bytes > limit && j.sweep.tiles * cluster > hw->units;
             if (bytes > limit || takes_turns || (is_narrow && runs > FEW_RUNS) ||
                 (int64_t)(cluster - 1) * j.sweep.depth >= j.sweep.length)
                 continue;
-            brz_config config = {.cost = cost_of(hw, &j, runs, bytes),
+            brz_config config = {.cost = cost_of(hw, &j, runs),
                                  .tile_n = span,
                                  .stages = (int)runs,
                                  .cluster = cluster};

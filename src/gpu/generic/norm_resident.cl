@@ -5,7 +5,9 @@
 // last two, and for the coefficients, thread t stands for the work-group's channel t. A barrier
 // separates each step from the next; the cluster's second one keeps the memory alive for its peers.
 #define ELEMENT(type, name, at) brz_read(type, args->name, brz_offset_##name(args, at))
+#define ADDRESS(name, at) (args->name + (brz_i64)brz_offset_##name(args, at) * (16 / WIDTH))
 #define STASHED (1 + BACKWARD)
+#define AT_ONCE (HAS_CLUSTERS ? 8 : 1) // cells whose reads are in flight together
 
 // Rows of the board, once the threads have merged.
 enum { OF_CHANNELS = 0, OF_GROUPS = 3, CENTRE = 6, SLOPE, OFFSET, GAIN };
@@ -48,19 +50,11 @@ BRZ_FN channel own_channel(const brz_args *args) {
 BRZ_FN void fill_stash(const brz_args *args, sweep s, BRZ_SHARED uint4 *stash) {
     for (; s.left; stash += STASHED * THREADS) {
         const brz_coord at = take_run(args, &s);
-        start_copy(stash, args->src + (brz_i64)brz_offset_src(args, at) * (16 / WIDTH));
+        start_copy(stash, ADDRESS(src, at));
 #if BACKWARD
-        start_copy(stash + THREADS,
-                   args->gradient + (brz_i64)brz_offset_gradient(args, at) * (16 / WIDTH));
+        start_copy(stash + THREADS, ADDRESS(gradient, at));
 #endif
     }
-}
-
-BRZ_FN void read_run(BRZ_SHARED const uint4 *stash, float *x, float *gradient) {
-    unstash(SRC_TYPE, stash, x);
-#if BACKWARD
-    unstash(GRADIENT_TYPE, stash + THREADS, gradient);
-#endif
 }
 
 // A row of the board, for each column of the thread's runs.
@@ -78,16 +72,16 @@ BRZ_FN void sum_channels(const brz_args *args, sweep s, int side, BRZ_SHARED con
         brz_barrier();
     }
     await_copies();
-    if (!BACKWARD && s.left) unstash(SRC_TYPE, stash, all.centre);
+    if (!BACKWARD && s.left) unpack_run(SRC_TYPE, *stash, all.centre);
     UNROLL_BY_FOUR
     for (; s.left; s.left--, stash += STASHED * THREADS) {
         float x[WIDTH], gradient[WIDTH];
-        read_run(stash, x, gradient);
+        unpack_run(SRC_TYPE, *stash, x);
+        if (BACKWARD) unpack_run(GRADIENT_TYPE, stash[THREADS], gradient);
         add_run(&all, BACKWARD ? gradient : x, x);
     }
     float states[WIDTH * FIELDS];
     merge_slot(args, &s, board, &all, count, states);
-    brz_barrier();
     if (s.has_slot && !s.level) BRZ_EACH(STATES * FIELDS, 1)
     *CELL(OF_CHANNELS + i % FIELDS, side * STATES + i / FIELDS) = states[i];
 }
@@ -112,13 +106,17 @@ BRZ_FN void weigh_sums(const brz_args *args, const channel *c, brz_index split,
 BRZ_FN void merge_cells(BRZ_SHARED const float *first, int count, bool of_peers, float *state) {
     const float pivot = BACKWARD ? 0.0f : of_peers ? read_peer(first, 0) : *first;
     BRZ_EACH(FIELDS, 1) state[i] = 0.0f;
-    UNROLL_BY_FOUR
-    for (int item = 0; item < count; item++) {
-        float other[FIELDS];
-        BRZ_EACH(FIELDS, 1)
-        other[i] = of_peers ? read_peer(first + i * THREADS, item) : first[i * THREADS + item];
-        other[0] -= pivot;
-        merge(state, other);
+    for (int done = 0; done < count; done += AT_ONCE) {
+        float others[AT_ONCE * FIELDS];
+        BRZ_EACH(AT_ONCE * FIELDS, 1) {
+            const int item = min(done + i / FIELDS, count - 1);
+            BRZ_SHARED const float *row = first + i % FIELDS * THREADS;
+            others[i] = of_peers ? read_peer(row, item) : row[item];
+        }
+        BRZ_EACH(AT_ONCE, 1) {
+            others[i * FIELDS] -= pivot;
+            if (done + i < count) merge(state, others + i * FIELDS);
+        }
     }
     state[0] += pivot;
 }
@@ -152,11 +150,16 @@ BRZ_FN void apply(const brz_args *args, sweep s, int side, BRZ_SHARED const uint
     read_row(board, SLOPE, side, slope);
     read_row(board, OFFSET, side, offset);
     read_row(board, GAIN, side, gain);
+    uint4 ahead[STASHED];
+    BRZ_EACH(STASHED, 1) ahead[i] = stash[i * THREADS];
     BRZ_ROLLED
-    for (; s.left; stash += STASHED * THREADS) {
+    while (s.left) {
         const brz_coord at = take_run(args, &s);
         float x[WIDTH], gradient[WIDTH];
-        read_run(stash, x, gradient);
+        unpack_run(SRC_TYPE, ahead[0], x);
+        if (BACKWARD) unpack_run(GRADIENT_TYPE, ahead[BACKWARD], gradient);
+        stash += s.left ? STASHED * THREADS : 0;
+        BRZ_EACH(STASHED, 1) ahead[i] = stash[i * THREADS];
         BRZ_EACH(WIDTH, 1) {
             x[i] = (x[i] - centre[i]) * slope[i] + offset[i];
             if (BACKWARD) x[i] += gain[i] * gradient[i];

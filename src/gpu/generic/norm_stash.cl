@@ -10,9 +10,12 @@ BRZ_FN void start_copy(uint4 *to, const char *from) {
 }
 BRZ_FN void await_copies(void) { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
-BRZ_FN void cluster_arrive(void) { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
+BRZ_FN void cluster_barrier(void) {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+// These two publish no writes, and are much cheaper for it.
+BRZ_FN void cluster_arrive(void) { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 BRZ_FN void cluster_wait(void) { asm volatile("barrier.cluster.wait;" ::: "memory"); }
-BRZ_FN void cluster_barrier(void) { cluster_arrive(), cluster_wait(); }
 
 BRZ_FN float read_peer(const float *own, int peer) {
     brz_u32 address;
@@ -37,8 +40,7 @@ BRZ_FN void cluster_barrier(void) { brz_barrier(); }
 BRZ_FN float read_peer(BRZ_SHARED const float *own, int peer) { return *own; }
 #endif
 
-BRZ_FN void unstash(int type, BRZ_SHARED const uint4 *from, float *x) {
-    const uint4 run = *from;
+BRZ_FN void unpack_run(int type, uint4 run, float *x) {
     const brz_u32 words[] = {run.x, run.y, run.z, run.w};
     BRZ_EACH(WIDTH, 1) x[i] = brz_unpack(type, words[i / (WIDTH / 4)], i % (WIDTH / 4));
 }

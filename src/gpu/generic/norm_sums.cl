@@ -2,7 +2,7 @@
 // diff_scale. A work-group takes ACROSS channels; each one's threads merge through shared memory.
 BRZ_KERNEL(THREADS) norm_sums(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
-    BRZ_SHARED_ARRAY(float, board, FIELDS *THREADS);
+    BRZ_SHARED_ARRAY(float, board, MERGE_FLOATS);
     const int level = brz_thread() / ACROSS, depth = THREADS / ACROSS;
     const brz_index samples = brz_dim(args, BRZ_ROW), channels = brz_dim(args, BRZ_COL);
     const brz_index wanted = (args->first_group + brz_group()) * ACROSS + brz_thread() % ACROSS;

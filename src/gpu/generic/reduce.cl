@@ -21,7 +21,7 @@ BRZ_FN void take_terms(const brz_args *args, sweep *s, int runs, sums *so_far) {
 
 BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) reduce(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
-    BRZ_SHARED_ARRAY(float, board, STATES *FIELDS *THREADS);
+    BRZ_SHARED_ARRAY(float, board, MERGE_FLOATS);
     sweep s = start_sweep(args);
     const float count = (float)s.left;
     follow_previous_kernel();

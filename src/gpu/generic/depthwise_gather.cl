@@ -32,6 +32,7 @@ BRZ_FN void take_tap(const brz_args *args, place to, place tap, const float *fac
 
 BRZ_KERNEL(THREADS) depthwise_gather(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     float sums[TILE] = {0.0f}, factors[TILE_C];
     place tap;
 #if GRADIENT

@@ -15,6 +15,7 @@ enum {
     WAVES = 4,           // of resident threads, so that the last one's idle share is small
     STEPS_PER_LEAD = 6,  // a strip's length, over the steps that it takes to get going
     GATHER_RESIDENT = 8, // work-groups to a unit
+    FEW_RESULTS = 4096,  // for a unit
     ABREAST_BYTES = 64,  // of channels, in a work-group of the weights' gradient
 };
 
@@ -208,10 +209,12 @@ brz_status brz_depthwise_launch(brz_plan *plan, brz_depthwise *d) {
     if (d->slides) d->tiling.strips = cut_strips(&plan->device->hw, &j);
     if (d->is_gradient) return plan_gradient(plan, d, &j);
 
-    // Neighbouring threads should find their weights side by side.
+    // Neighbouring threads should find their weights side by side, if that repays a launch.
+    const bool is_large =
+        brz_space_count(&p->chain.space) > (int64_t)plan->device->hw.units * FEW_RESULTS;
     const brz_space space = brz_convolution_filter_space(p);
     if (p->filter.block_count ||
-        (d->tiling.channels_last && p->filter.strides[BRZ_FILTER_GROUP] != 1))
+        (is_large && d->tiling.channels_last && p->filter.strides[BRZ_FILTER_GROUP] != 1))
         BRZ_TRY(brz_plan_repack(plan, &space,
                                 (int[]){BRZ_FILTER_OUT, BRZ_FILTER_TAPS, BRZ_FILTER_TAPS + 1,
                                         BRZ_FILTER_TAPS + 2, BRZ_FILTER_IN, BRZ_FILTER_GROUP},

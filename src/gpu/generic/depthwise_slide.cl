@@ -124,6 +124,7 @@ BRZ_FN void walk(const brz_args *args, place corner, const float *bias, float *w
 
 BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) depthwise_slide(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     float weights[TAPS * TILE_C] = {0.0f}, bias[TILE_C] = {0.0f};
 #if GRADIENT
     BRZ_SHARED_ARRAY(float, passed, TAPS *TILE_C *THREADS / 2);

@@ -104,7 +104,7 @@ void brz_map_describe(brz_plan *plan, brz_recipe *recipe, const map_job *j, bool
 static void describe_direct(brz_plan *plan, brz_recipe *recipe, const void *context) {
     const map_job *j = context;
     brz_map_describe(plan, recipe, j, j->problem->has_src);
-    set_kernel(recipe, "map_direct", &brz_source_map_direct_cl);
+    set_kernel(plan, recipe, "map_direct", &brz_source_map_direct_cl);
     brz_pass_size(recipe, "slots", j->slots);
 }
 
@@ -146,7 +146,7 @@ static void describe_realign(brz_plan *plan, brz_recipe *recipe, const void *con
     const brz_map *problem = context;
     (void)plan;
     recipe->files[0] = &brz_source_elements_cl;
-    set_kernel(recipe, "map_realign", &brz_source_map_realign_cl);
+    set_kernel(plan, recipe, "map_realign", &brz_source_map_realign_cl);
     brz_define(recipe, "TYPE", problem->src.dtype);
     brz_emit_space(recipe, &problem->chain.space);
     brz_emit_view(recipe, "src", &problem->chain.space, &problem->src);

@@ -2,6 +2,7 @@
 // threads of its segment of a row. Threads share nothing.
 BRZ_KERNEL(THREADS) map_direct(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     const brz_index slot = (args->first_group + brz_group()) * THREADS + brz_thread();
     if (slot >= args->slots) return;
 

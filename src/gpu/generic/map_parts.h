@@ -26,7 +26,9 @@ static inline int64_t rows(const brz_map *problem) {
 static inline int vector_width(const brz_view *view) {
     return VECTOR_BYTES / brz_dtype_bytes(view->dtype);
 }
-static inline void set_kernel(brz_recipe *recipe, const char *entry, const brz_source *file) {
+static inline void set_kernel(const brz_plan *plan, brz_recipe *recipe, const char *entry,
+                              const brz_source *file) {
+    brz_gpu_start_early(plan, recipe);
     recipe->entry = entry;
     recipe->files[recipe->files[1] ? 2 : 1] = file;
 }

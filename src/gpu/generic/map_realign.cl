@@ -19,6 +19,7 @@ BRZ_FN int misalignment(BRZ_GLOBAL char *address) { return (int)((size_t)address
 
 BRZ_KERNEL(THREADS) map_realign(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     const brz_index slot = (args->first_group + brz_group()) * THREADS + brz_thread();
     if (slot >= args->slots) return;
 

@@ -15,6 +15,7 @@ BRZ_FN int place_of(brz_u32 index, int length, int lines) {
 
 BRZ_KERNEL(THREADS) map_transpose(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     BRZ_SHARED_ARRAY(float, tile, (ROWS * PITCH));
 
     const brz_index rows = brz_dim(args, BRZ_ROW), cols = brz_dim(args, BRZ_COL);

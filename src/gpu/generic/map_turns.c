@@ -110,7 +110,7 @@ static void describe_transpose(brz_plan *plan, brz_recipe *recipe, const void *c
     const brz_map *problem = t->job.problem;
     const brz_view *src = &problem->src;
     brz_map_describe(plan, recipe, &t->job, false);
-    set_kernel(recipe, "map_transpose", &brz_source_map_transpose_cl);
+    set_kernel(plan, recipe, "map_transpose", &brz_source_map_transpose_cl);
     brz_define(recipe, "ROWS", t->config->tile_m);
     brz_define(recipe, "COLS", t->config->tile_n);
     brz_define(recipe, "SRC_TYPE", src->dtype);
@@ -139,7 +139,7 @@ static void describe_weave(brz_plan *plan, brz_recipe *recipe, const void *conte
     const brz_map *problem = j->problem;
     const brz_space *space = &problem->chain.space;
     recipe->files[0] = &brz_source_elements_cl;
-    set_kernel(recipe, "map_weave", &brz_source_map_weave_cl);
+    set_kernel(plan, recipe, "map_weave", &brz_source_map_weave_cl);
     brz_define(recipe, "STRANDS", space->dims[space->rank - 2]);
     brz_define(recipe, "WIDTH", j->width);
     brz_define(recipe, "SRC_TYPE", problem->src.dtype);

@@ -27,3 +27,14 @@ brz_status brz_generic_launch(brz_plan *plan, int64_t groups, int threads,
     }
     return BRZ_OK;
 }
+
+void brz_gpu_start_early(const brz_plan *plan, brz_recipe *recipe) {
+    const brz_hw *hw = &plan->device->hw; // early work-groups would take its reserved units
+    recipe->launch.starts_early = brz_gpu_is_hopper(hw) && !hw->reserves_units;
+    brz_text_join(&recipe->functions, "BRZ_FN void follow_previous_kernel(void) {",
+                  recipe->launch.starts_early
+                      ? " asm volatile(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\""
+                        " ::: \"memory\"); "
+                      : "",
+                  "}\n", NULL);
+}

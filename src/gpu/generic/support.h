@@ -17,3 +17,12 @@ typedef void (*brz_generic_describe_fn)(brz_plan *plan, brz_recipe *recipe, cons
 // work-group's index is args->first_group + brz_group().
 brz_status brz_generic_launch(brz_plan *plan, int64_t groups, int threads,
                               brz_generic_describe_fn describe, const void *context);
+
+static inline bool brz_gpu_is_hopper(const brz_hw *hw) {
+    return hw->dialect == BRZ_DIALECT_CUDA && hw->generation == 90;
+}
+
+// Where the device can, overlaps the launch with the kernel before. It emits
+//     void follow_previous_kernel(void)
+// which every thread calls before it touches global memory.
+void brz_gpu_start_early(const brz_plan *plan, brz_recipe *recipe);

@@ -78,16 +78,6 @@ void brz_gpu_sweep_fit(brz_gpu_sweep *s, const brz_hw *hw, const brz_view *lead)
     s->splits = brz_greater(wanted, brz_ceil_div(steps, MOST_STEPS));
 }
 
-void brz_gpu_start_early(const brz_plan *plan, brz_recipe *recipe) {
-    recipe->launch.starts_early = brz_gpu_is_hopper(&plan->device->hw);
-    brz_text_join(&recipe->functions, "BRZ_FN void follow_previous_kernel(void) {",
-                  recipe->launch.starts_early
-                      ? " asm volatile(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\""
-                        " ::: \"memory\"); "
-                      : "",
-                  "}\n", NULL);
-}
-
 void brz_gpu_sweep_emit(const brz_plan *plan, brz_recipe *recipe, const brz_gpu_sweep *s) {
     recipe->files[0] = &brz_source_sweep_cl;
     brz_gpu_start_early(plan, recipe);

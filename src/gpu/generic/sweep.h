@@ -23,10 +23,6 @@ typedef struct brz_gpu_sweep {
     int64_t slots, length, tiles, splits;
 } brz_gpu_sweep;
 
-static inline bool brz_gpu_is_hopper(const brz_hw *hw) {
-    return hw->dialect == BRZ_DIALECT_CUDA && hw->generation == 90;
-}
-
 // Offers one configuration for each number of waves, which is its `variant`.
 void brz_gpu_sweep_choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
                           brz_choices *choices);
@@ -42,5 +38,3 @@ void brz_gpu_sweep_input(brz_recipe *recipe, const brz_gpu_sweep *sweep, const c
 // Emits brz_epilogue, for one run of `width` values.
 void brz_gpu_sweep_chain(brz_plan *plan, brz_recipe *recipe, const brz_chain *chain, int width,
                          bool stores_dst);
-// Where the device can, overlaps the launch with the kernel before: see follow_previous_kernel.
-void brz_gpu_start_early(const brz_plan *plan, brz_recipe *recipe);

@@ -6,6 +6,7 @@
 
 BRZ_KERNEL(THREADS) window_channels(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     if (tile_of_thread(args) >= args->tiles) return;
     const place corner = corner_of(args, tile_of_thread(args));
 

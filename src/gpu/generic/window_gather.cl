@@ -65,6 +65,7 @@ BRZ_FN void merge(float x, float tap, float *total, float *winner) {
 
 BRZ_KERNEL(THREADS) window_gather(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     const brz_index tile = tile_of_thread(args);
     if (SHARERS == 1 && tile >= args->tiles) return;
     const place corner = corner_of(args, lesser(tile, args->tiles - 1));

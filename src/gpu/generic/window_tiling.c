@@ -194,6 +194,7 @@ static void describe_views(brz_plan *plan, brz_recipe *recipe, const brz_window_
 void brz_window_describe(brz_plan *plan, brz_recipe *recipe, const brz_window_tiling *tiling) {
     recipe->files[0] = &brz_source_window_tiling_cl;
     recipe->tuned = true;
+    brz_gpu_start_early(plan, recipe);
     describe_tiles(recipe, tiling);
     describe_views(plan, recipe, tiling);
 }

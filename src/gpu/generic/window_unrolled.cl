@@ -59,6 +59,7 @@ BRZ_FN void take_layer(const brz_args *args, place origin, float weight, float f
 
 BRZ_KERNEL(THREADS) window_unrolled(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
+    follow_previous_kernel();
     if (tile_of_thread(args) >= args->tiles) return;
     const place corner = corner_of(args, tile_of_thread(args));
     float totals[TILE], winners[TILE];

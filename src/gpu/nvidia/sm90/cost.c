@@ -11,6 +11,7 @@
 #define LOADED_BYTES_PER_CYCLE 130.0    // what more or fewer bytes from L2 change in a step
 #define STRADDLING_BYTES_PER_CYCLE 29.0 // the most that arrive, if box rows straddle cache lines
 #define DRAM_BYTES_PER_CYCLE 1800.0
+#define GATHER_CYCLES 35.0
 #define CLUSTER_CYCLES 1000.0 // to launch and synchronise one
 #define LAUNCH_CYCLES 4000.0  // of the kernel that adds slices up
 
@@ -76,8 +77,11 @@ double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_
     const double load = (double)brz_lesser(blocks, units) / hw->units;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k);
 
-    const double step =
-        own_step_cycles > 0 ? own_step_cycles : step_cycles(problem, tile, sharers, load);
+    // Gathering paces a convolution's steps, and a pair only adds to the wait.
+    const double usual_step = work->a_rereads > 1
+                                  ? step_cycles(problem, tile, 2, load) + GATHER_CYCLES * sharers
+                                  : step_cycles(problem, tile, sharers, load);
+    const double step = own_step_cycles > 0 ? own_step_cycles : usual_step;
     const double main_loop = (double)brz_ceil_div(steps, parts) * step;
     const double epilogue = epilogue_cycles(problem, tile, fit), whole = main_loop + epilogue;
     const bool takes_turns = tile->consumers > 1 && !tile->cooperative;

@@ -11,8 +11,8 @@ extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
     brz_source_sm90_pipeline_cuh, brz_source_sm90_epilogue_cuh, brz_source_sm90_halo_cu;
 
 enum { DEPTH, Y, X };
-enum { TAP_AXIS = 1, PIECE_BYTES = 32, BOX_PIXELS = 64, ZEROS_BYTES = 128 };
-#define PIECE_CYCLES 160.0 // for a whole tile, of which the tensor cores need 128
+enum { TAP_AXIS = 1, PIECE_BYTES = 32, BOX_PIXELS = 64, ZEROS_BYTES = 128, MOST_ACROSS = 8 };
+#define PIECE_CYCLES 210.0 // for a whole tile, of which the tensor cores need 128
 
 // In the kernel's units.
 typedef struct geometry {
@@ -85,9 +85,9 @@ void brz_sm90_offer_halo(const brz_hw *hw, const brz_tuning *tuning, const brz_s
                          brz_choices *choices) {
     const brz_patches *p = &halo->images->patches;
     const int64_t n = brz_size_n(halo->product);
-    if (n > 128 || !suits(halo)) return;
+    if (brz_ceil_div(n, 128) > brz_lesser(MOST_ACROSS, hw->units) || !suits(halo)) return;
     const brz_sm90_tile *tile = brz_sm90_tiles;
-    while (tile->n != brz_round_up(n, 64) || tile->m * tile->n != 128 * 128) tile++;
+    while (tile->n != (n <= 64 ? 64 : 128) || tile->m * tile->n != 128 * 128) tile++;
 
     const geometry g = measure(halo, tile->m);
     brz_sm90_fit fit;

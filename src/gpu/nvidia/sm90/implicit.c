@@ -13,7 +13,7 @@ enum { GROUP_AXIS, TAP_AXIS, WIDTH = BRZ_MAX_SPATIAL - 1 };
 typedef struct job {
     const brz_implicit *given;
     brz_dtype dtype; // of the images, as the kernel reads them
-    int stem_channels;
+    int stem_channels, stem_copies;
     int64_t tap_pitch;      // a tap's channels, padded
     brz_sm90_images images; // as the kernel will see them, but for their strides
     brz_contraction product;
@@ -35,6 +35,7 @@ static void arrange_axes(job *j) {
 static void prepare(const brz_implicit *given, job *j) {
     brz_contraction *p = &j->product;
     j->given = given;
+    j->stem_copies = 0;
     j->dtype = brz_sm90_operand_type(&given->product,
                                      given->sums_pixels ? &given->product.b : &given->product.a);
     brz_contraction_copy_operands(p, &given->product);
@@ -98,12 +99,12 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *impli
 static brz_status plan_images(brz_plan *plan, job *j) {
     if (j->stem_channels)
         BRZ_TRY(brz_sm90_plan_stem(plan, &j->given->patches, j->stem_channels, j->dtype,
-                                   &j->images.view));
+                                   &j->images.view, &j->stem_copies));
     return brz_sm90_plan_images(plan, j->dtype, !j->given->sums_pixels, &j->images);
 }
 
 // A stem's filter is copied as its image is: each output channel is an image of one window.
-static brz_status widen_filter(brz_plan *plan, const job *j, brz_view *filter, int n) {
+static brz_status widen_filter(brz_plan *plan, job *j, brz_view *filter, int n) {
     const brz_patches *image = &j->given->patches;
     brz_patches p = {.images = brz_size_n(&j->product),
                      .channels = image->channels,
@@ -117,7 +118,7 @@ static brz_status widen_filter(brz_plan *plan, const job *j, brz_view *filter, i
         stride *= kernel;
     }
     const brz_dtype dtype = brz_sm90_operand_type(&j->product, filter);
-    BRZ_TRY(brz_sm90_plan_stem(plan, &p, j->stem_channels, dtype, filter));
+    BRZ_TRY(brz_sm90_plan_stem(plan, &p, j->stem_channels, dtype, filter, &j->stem_copies));
     p = brz_sm90_stem_patches(&p, j->stem_channels, dtype);
     filter->strides[TAP_AXIS] = p.strides[WIDTH - 1];
     filter->strides[n] = p.image_stride;
@@ -126,7 +127,7 @@ static brz_status widen_filter(brz_plan *plan, const job *j, brz_view *filter, i
 }
 
 // With a matrix for each tap, the map ends at the last channel, and reads zeros beyond it.
-static brz_status plan_filter(brz_plan *plan, const job *j, brz_sm90_matrices *matrices) {
+static brz_status plan_filter(brz_plan *plan, job *j, brz_sm90_matrices *matrices) {
     brz_contraction by_tap;
     brz_contraction_copy_operands(&by_tap, &j->product);
     brz_chain_init(&by_tap.chain, &j->product.chain.space, &j->product.chain.views[0]);

@@ -4,8 +4,9 @@
 // which the producer warp loads once. Each lane then points ldmatrix at its own pixel's tap, or at
 // zeros for the padding, and wgmma takes A from registers.
 //
-// The two consumer warpgroups have alternate tiles and stages, and run freely. Positions count
-// UNITs: pixels of 128 swizzled bytes or, in a stem's copy, 16 plain bytes.
+// A block keeps one tile of columns. Its two consumer warpgroups have alternate tiles and stages,
+// and run freely. Positions count UNITs: pixels of 128 swizzled bytes or, in a stem's copy, 16
+// plain bytes.
 #define UNIT (IS_STEM ? 16 : 128)
 #define TAP_BYTES (TILE_N * 128)
 #define BOX_PIXELS 64
@@ -17,6 +18,19 @@ BRZ_FN brz_u32 zeros_address(const brz_args *args) {
     return filter_address(args) + count_taps(args) * TAP_BYTES;
 }
 BRZ_FN brz_u32 filter_barrier() { return full_barrier(MAX_STAGES - 1); }
+
+BRZ_FN int first_column(const brz_args *args) {
+    return blockIdx.x % (brz_u32)args->tiles_across * TILE_N;
+}
+
+// The block's tiles, down its column. Blocks that would not make a whole row have none.
+BRZ_FN block_work find_rows(const brz_args *args) {
+    block_work work = {};
+    work.first_tile = blockIdx.x / (brz_u32)args->tiles_across;
+    work.tile_step = (brz_u32)args->clusters / (brz_u32)args->tiles_across;
+    work.tiles = work.first_tile < work.tile_step ? args->tiles_down : 0;
+    return work;
+}
 
 // Where a pixel's first tap is.
 struct window {
@@ -40,9 +54,11 @@ BRZ_FN void load_filter(const brz_args *args, const tile_map *map) {
     barrier_expect(filter_barrier(), count_taps(args) * TAP_BYTES);
     for (brz_coord at = {}; at.i[TAP_AXIS] < count_taps(args); at.i[TAP_AXIS]++) {
         const brz_u32 to = filter_address(args) + (int)at.i[TAP_AXIS] * TAP_BYTES;
-        const int tap = (int)brz_offset_b_batch(args, at);
+        const int tap = (int)brz_offset_b_batch(args, at), n = first_column(args);
         for (int slab = 0; slab < (B_TRANSPOSED ? TILE_N / 64 : 1); slab++)
-            box_load(to + slab * SLAB_BYTES, {map, 64 * slab, 0, tap}, filter_barrier(), false);
+            box_load(to + slab * SLAB_BYTES,
+                     B_TRANSPOSED ? box{map, n + 64 * slab, 0, tap} : box{map, 0, n, tap},
+                     filter_barrier(), false);
     }
 }
 
@@ -133,7 +149,7 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
     await_previous_kernel();
 
     held_columns columns; // every tile has the same
-    read_columns(args, brz_coord{}, &columns);
+    read_columns(args, brz_moved(brz_coord{}, 0, first_column(args)), &columns);
     share_columns(out, columns);
     named_sync(1 + warpgroup, 128);
     barrier_wait(filter_barrier(), 0);
@@ -141,7 +157,7 @@ BRZ_FN void consume(const brz_args *args, const tile_maps &maps, const block_wor
     for (brz_u32 tile = work.first_tile + warpgroup * work.tile_step; tile < work.tiles;
          tile += 2 * work.tile_step, skip(args, &ring, 2)) {
         const brz_u32 first = tile * TILE_M + warp % 4 * 16;
-        const brz_coord at = brz_moved(brz_coord{}, first, 0);
+        const brz_coord at = brz_moved(brz_coord{}, first, first_column(args));
         window windows[ROW_BLOCKS];
         BRZ_UNROLL
         for (int block = 0; block < ROW_BLOCKS; block++)
@@ -182,7 +198,7 @@ BRZ_KERNEL(384) sm90_halo(BRZ_PARAMETERS) {
     if (STAGED_TILE && thread < 8 * BUFFERS) barrier_init(operand_barrier(thread), 1);
     if (thread < 128) shared[zeros_address(args) - shared_at(0) + thread] = 0;
     barrier_publish();
-    const block_work work = find_work(args);
+    const block_work work = find_rows(args);
     brz_barrier();
 
     if (warp >= 8) {

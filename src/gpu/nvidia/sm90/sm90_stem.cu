@@ -7,7 +7,7 @@ BRZ_KERNEL(THREADS) sm90_stem(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
     const brz_index index = (args->first_group + brz_group()) * THREADS + brz_thread();
     const brz_index run = args->runs - 1 - index;
-    follow_previous_kernel();
+    if (!args->is_second) follow_previous_kernel();
     if (index >= args->runs) return;
 
     brz_coord at = brz_unflatten(args, run / args->row_runs);
@@ -21,4 +21,6 @@ BRZ_KERNEL(THREADS) sm90_stem(BRZ_PARAMETERS) {
         x[i] = exists ? brz_read(SRC_TYPE, args->src, brz_offset_src(args, at)) : 0.0f;
     }
     brz_write_vector(DST_TYPE, args->dst, run * RUN, RUN, x);
+    // The first copy has waited for all that came before. This one only must not end before it.
+    if (args->is_second) follow_previous_kernel();
 }

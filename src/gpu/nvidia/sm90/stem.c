@@ -1,6 +1,6 @@
 #include "gpu/nvidia/sm90/stem.h"
 
-#include "gpu/generic/sweep.h"
+#include "gpu/generic/support.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_stem_cu;
@@ -37,6 +37,7 @@ typedef struct copy {
     const brz_patches *patches;
     brz_view src, dst;
     int channels;
+    bool is_second;
     int64_t runs, row_runs; // of 16 bytes
 } copy;
 
@@ -58,15 +59,28 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_emit_space(recipe, &space);
     brz_emit_view(recipe, "src", &space, &src);
     brz_pass_view(recipe, "dst", &c->dst);
+    brz_pass_size(recipe, "is_second", c->is_second);
     brz_pass_size(recipe, "runs", c->runs);
     brz_pass_size(recipe, "row_runs", c->row_runs);
     brz_pass_size(recipe, "pad", p->axes[WIDTH].pad);
     brz_reach(recipe, c->runs * 16);
 }
 
+static bool lies_as(const brz_patches *p, const brz_patches *wide, int channels) {
+    bool same = p->channels == channels && (p->channel_stride == 1 || channels == 1) &&
+                !p->axes[WIDTH].pad && p->strides[WIDTH] == channels &&
+                p->axes[WIDTH].input * channels == wide->strides[WIDTH - 1] &&
+                (p->images == 1 || p->image_stride == wide->image_stride);
+    for (int s = 0; s < WIDTH; s++)
+        same &= p->axes[s].input == 1 || p->strides[s] == wide->strides[s];
+    return same;
+}
+
 brz_status brz_sm90_plan_stem(brz_plan *plan, const brz_patches *patches, int channels,
-                              brz_dtype dtype, brz_view *view) {
+                              brz_dtype dtype, brz_view *view, int *copies) {
     const brz_patches wide = brz_sm90_stem_patches(patches, channels, dtype);
+    if (view->dtype == dtype && view->alignment == 16 && lies_as(patches, &wide, channels))
+        return BRZ_OK;
     const int64_t bytes = brz_dtype_bytes(dtype),
                   runs = wide.images * wide.image_stride * bytes / 16;
     const copy c = {
@@ -74,6 +88,7 @@ brz_status brz_sm90_plan_stem(brz_plan *plan, const brz_patches *patches, int ch
         .src = *view,
         .dst = {.place = brz_plan_scratch(plan, runs * 16), .dtype = dtype, .alignment = 16},
         .channels = channels,
+        .is_second = (*copies)++ > 0,
         .runs = runs,
         .row_runs = wide.strides[WIDTH - 1] * bytes / 16};
     *view = c.dst;

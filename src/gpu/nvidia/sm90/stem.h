@@ -11,6 +11,7 @@ int brz_sm90_stem_channels(const brz_patches *patches, brz_dtype dtype);
 // The patches of the copy.
 brz_patches brz_sm90_stem_patches(const brz_patches *patches, int channels, brz_dtype dtype);
 
-// Makes the copy, and points `view` at it.
+// Makes the copy, unless the image already has its form, and points `view` at it. `copies` counts
+// those made, with no other launch between them: they run side by side.
 brz_status brz_sm90_plan_stem(brz_plan *plan, const brz_patches *patches, int channels,
-                              brz_dtype dtype, brz_view *view);
+                              brz_dtype dtype, brz_view *view, int *copies);

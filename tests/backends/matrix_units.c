@@ -39,7 +39,9 @@ static brz_status compile_emulated(brz_device *device, const char *source, brz_b
 static brz_status compile_and_keep(brz_device *device, const char *source, brz_binary_code *code) {
     static atomic_int count;
     BRZ_TRY(real->compile(device, source, code));
-    if (!matrix_files_of(source)) return BRZ_OK;
+    // On HIP such a kernel gives way to the next, as it would on the hardware.
+    const bool gives_way = device->hw.dialect == BRZ_DIALECT_HIP && code->resources.spill_bytes;
+    if (!matrix_files_of(source) || gives_way) return BRZ_OK;
     char path[4096];
     snprintf(path, sizeof path, "%s/%d.bin", getenv("TEST_BINARIES"), count++);
     FILE *file = fopen(path, "wb");

@@ -6,14 +6,18 @@ extern const brz_source brz_source_matrix_cores_unit_cl;
 enum { CDNA2, CDNA3, RDNA3, RDNA4 }; // as in the source
 
 // m, n, depth, warps_m, warps_n, stages, resident, efficiency
-static const brz_matrix_tile mfma_tiles[] = {{128, 128, 64, 2, 2, 2, 2, 0.8},
-                                             {64, 64, 128, 2, 2, 2, 2, 0.55},
-                                             {16, 128, 128, 1, 4, 2, 2, 0.2},
-                                             {0}};
-static const brz_matrix_tile wmma_tiles[] = {{128, 128, 64, 4, 2, 2, 2, 0.8},
-                                             {64, 64, 64, 2, 2, 2, 4, 0.55},
-                                             {16, 64, 128, 1, 4, 2, 3, 0.2},
-                                             {0}};
+static const brz_matrix_tile mfma_tiles[] = {
+    {128, 128, 64, 2, 2, 2, 2, 0.8},
+    {64, 64, 128, 2, 2, 2, 2, 0.55},
+    {16, 128, 128, 1, 4, 2, 2, 0.2},
+    {0},
+};
+static const brz_matrix_tile wmma_tiles[] = {
+    {128, 128, 64, 4, 2, 2, 2, 0.8},
+    {64, 64, 64, 2, 2, 2, 4, 0.55},
+    {16, 64, 128, 1, 4, 2, 3, 0.2},
+    {0},
+};
 
 // rows, keys, warps, resident, columns
 static const brz_matrix_attention_tile mfma_attention[] = {

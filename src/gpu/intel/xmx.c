@@ -1,4 +1,5 @@
-// The tiles of xmx_unit.cl. They are sized for 256 registers, and have never been timed.
+// The tiles of xmx_unit.cl. They have never been timed. Intel's drivers report no spills to give
+// way on, so each leaves ample room in 256 registers.
 #include "gpu/intel/xmx.h"
 
 extern const brz_source brz_source_xmx_unit_cl;
@@ -11,8 +12,7 @@ static const brz_matrix_tile tiles_of_8[] = {
     {0},
 };
 static const brz_matrix_tile tiles_of_16[] = {
-    {256, 128, 64, 4, 4, 2, 2, 0.8},
-    {128, 128, 64, 4, 4, 2, 2, 0.7},
+    {128, 128, 64, 4, 4, 2, 2, 0.8},
     {64, 64, 64, 4, 2, 2, 4, 0.5},
     {16, 64, 128, 1, 4, 2, 4, 0.2},
     {0},
@@ -24,16 +24,15 @@ static const brz_matrix_attention_tile attention_of_8[] = {
 static const brz_matrix_attention_tile attention_of_16[] = {
     {128, 32, 8, 2, 64}, {64, 16, 4, 2, 64}, {0}};
 
-#define UNIT(lanes_, multipliers_)                                                                 \
-    {                                                                                              \
-        .name = "dpas", .source = &brz_source_xmx_unit_cl, .lanes = (lanes_), .block_m = (lanes_), \
-        .multipliers = (multipliers_), .most_sums = 8 * (lanes_), .spare_registers = 32,           \
-        .layout = BRZ_IN_STRIPS, .tiles = tiles_of_##lanes_,                                       \
-        .attention_tiles = attention_of_##lanes_                                                   \
-    }
+// clang-format off
+#define UNIT(size, sums)                                                                           \
+    {.name = "dpas", .source = &brz_source_xmx_unit_cl, .lanes = (size), .block_m = (size),        \
+     .multipliers = 2048, .most_sums = (sums), .spare_registers = 32, .layout = BRZ_IN_STRIPS,     \
+     .tiles = tiles_of_##size, .attention_tiles = attention_of_##size}
+// clang-format on
 
 // The instruction exists only for a device's least size of subgroup.
 const brz_matrix_unit *brz_intel_matrix_unit(const brz_hw *hw) {
-    static const brz_matrix_unit narrow = UNIT(8, 2048), wide = UNIT(16, 2048);
+    static const brz_matrix_unit narrow = UNIT(8, 64), wide = UNIT(16, 128);
     return hw->subgroup_sizes & 8 ? &narrow : &wide;
 }

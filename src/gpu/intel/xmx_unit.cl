@@ -68,7 +68,8 @@ BRZ_FN void read_b(panel p, int outer, int depth, brz_u32 *words) {
         const panel lines = {p.at, p.lines, p.chunks, false};
         brz_u32 x[16];
         BRZ_EACH(16 / LANES, 1)
-        read_words(lines, depth * 16, outer / 16, lane() * (16 / LANES) + i, 0, 8, x + 8 * i);
+        read_words(lines, depth * 16, (p.first + outer) / 16, lane() * (16 / LANES) + i, 0, 8,
+                   x + 8 * i);
         BRZ_EACH(B_WORDS, 1)
         words[i] = LANES == 16 ? x[i]
                    : i % 2     ? x[i / 2] >> 16 | (x[8 + i / 2] & 0xffff0000u)

@@ -7,7 +7,7 @@
 #include "gpu/matrix/self_check.h"
 #include "plan/reshape.h"
 
-enum { MOST_INDEX = 1 << 30 };
+enum { MOST_INDEX = 1 << 30, TAP_BITS = 10 };
 enum { GROUP, IMAGE, SPACE, CHANNEL = SPACE + BRZ_MAX_SPATIAL, IMAGE_RANK };
 
 // A tap's channels, padded to whole chunks.
@@ -25,6 +25,10 @@ void brz_matrix_describe_patches(brz_recipe *recipe, const brz_implicit *problem
     brz_pass_divisor(recipe, "tap0", axes[1].kernel);
     brz_pass_divisor(recipe, "tap1", axes[2].kernel);
     brz_pass_divisor(recipe, "tap2", tap_pitch(problem));
+    const int64_t longest =
+        brz_greater(axes[0].kernel, brz_greater(axes[1].kernel, axes[2].kernel));
+    brz_define(recipe, "TAP_BITS", !problem->sums_pixels && longest <= TAP_BITS ? TAP_BITS : 0);
+    brz_pass_size(recipe, "longest_kernel", longest);
     brz_pass_size(recipe, "channels", patches->channels);
     brz_generic_pass_geometry(recipe, problem);
 
@@ -32,7 +36,7 @@ void brz_matrix_describe_patches(brz_recipe *recipe, const brz_implicit *problem
     int64_t reach = patches->images * patches->image_stride + tap_pitch(problem);
     for (int i = 0; i < BRZ_MAX_SPATIAL; i++)
         reach += patches->strides[i] * (axes[i].output * axes[i].stride + llabs(axes[i].pad) +
-                                        axes[i].kernel * llabs(axes[i].dilation));
+                                        longest * llabs(axes[i].dilation));
     brz_reach(recipe, reach);
 }
 

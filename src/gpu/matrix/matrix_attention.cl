@@ -86,7 +86,7 @@ BRZ_FN void clear_hidden_values(const brz_args *args, const tile *t, int first_k
 
 BRZ_FN void add_products(const tile *t, int depth, float *products) {
     brz_u32 a[BLOCKS_M][A_WORDS], b[B_WORDS];
-    BRZ_EACH(BLOCKS_M, 1) read_a(t->query, first_row() + i * BLOCK_M, depth, a[i]);
+    BRZ_EACH(BLOCKS_M, 1) read_a(starting_at(t->query, first_row()), i * BLOCK_M, depth, a[i]);
     BRZ_UNROLL
     for (int n = 0; n < KEY_BLOCKS; n++) {
         read_b(t->key, n * 16, depth, b);

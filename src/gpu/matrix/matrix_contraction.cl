@@ -82,8 +82,10 @@ typedef struct {
 } operands;
 
 BRZ_FN void read_operands(BRZ_SHARED char *stage, int depth, operands *o) {
-    BRZ_EACH(BLOCKS_M, 1) read_a(a_panel(stage), first_row() + i * BLOCK_M, depth, o->a[i]);
-    BRZ_EACH(BLOCKS_N, 1) read_b(b_panel(stage), first_column() + i * 16, depth, o->b[i]);
+    BRZ_EACH(BLOCKS_M, 1)
+    read_a(starting_at(a_panel(stage), first_row()), i * BLOCK_M, depth, o->a[i]);
+    BRZ_EACH(BLOCKS_N, 1)
+    read_b(starting_at(b_panel(stage), first_column()), i * 16, depth, o->b[i]);
 }
 
 // Back and forth, so that each multiplication shares an operand with the one before it.

@@ -17,11 +17,15 @@ BRZ_FN int line_step(panel p) { return THREADS / p.chunks; }
 BRZ_FN int own_line(panel p, int i) { return (brz_u32)brz_thread() / p.chunks + i * line_step(p); }
 BRZ_FN bool has_own_line(panel p) { return line_step(p) <= p.lines || own_line(p, 0) < p.lines; }
 
+// Of the thread's `i`th chunk, likewise as one of a few pointers and a constant.
+BRZ_FN int alike_lines(panel p, int i) { return i * line_step(p) / 8 * 8; }
+
+BRZ_FN BRZ_SHARED char *own_first_place(panel p, int i) {
+    return p.at + place(p, own_line(p, 0) + i * line_step(p) % 8, own_chunk(p));
+}
+
 BRZ_FN BRZ_SHARED uint4 *own_place(panel p, int i) {
-    const int offset = line_step(p) % 8
-                           ? place(p, own_line(p, i), own_chunk(p))
-                           : place(p, own_line(p, 0), own_chunk(p)) + place(p, i * line_step(p), 0);
-    return (BRZ_SHARED uint4 *)(p.at + offset);
+    return (BRZ_SHARED uint4 *)(own_first_place(p, i) + alike_lines(p, i) * line_pitch(p));
 }
 
 BRZ_FN uint4 fetch(piece from) {
@@ -43,7 +47,7 @@ BRZ_FN uint4 fetch(piece from) {
 BRZ_FN void begin_copy(panel p, int i, piece from, uint4 *held) {
     if (!has_own_line(p)) return;
 #if COPIES_ASYNCHRONOUSLY
-    copy_chunk(own_place(p, i), from.from, from.bytes);
+    copy_chunk(own_first_place(p, i), alike_lines(p, i) * line_pitch(p), from.from, from.bytes);
 #else
     held[i] = fetch(from);
 #endif

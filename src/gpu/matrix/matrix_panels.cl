@@ -33,11 +33,12 @@ typedef int sum;
 typedef float sum;
 #endif
 
-// A tile of an operand: lines, of chunks of 16 bytes. All but `at` are constants.
+// A tile of an operand: lines, of chunks of 16 bytes. All but `at` and `first` are constants.
 typedef struct {
     BRZ_SHARED char *at;
     int lines, chunks;
     bool is_turned; // its lines run along m or n, not along k
+    int first;      // the row or column from which the warp counts its blocks
 } panel;
 
 // A whole matrix, whose lines are whole chunks.
@@ -58,12 +59,27 @@ BRZ_FN int place(panel p, brz_u32 line, brz_u32 chunk) {
     return (line * p.chunks + (chunk ^ line / (8 / spread) % spread)) * 16;
 }
 
-// The byte that lies (line, byte) from the corner of a block. Blocks start on multiples of 8 lines,
-// which leave the permutation as it is: saying so lets the compiler fold them into constants.
+// Blocks start on multiples of 8 lines, which leave the permutation as it is. So the byte that lies
+// (line, byte) from a block's corner is one of a few pointers, plus a constant.
+BRZ_FN int line_pitch(panel p) { return LAYOUT == IN_STRIPS ? 32 : p.chunks * 16; }
+
+BRZ_FN BRZ_SHARED char *in_first_lines(panel p, int outer, int depth, brz_u32 line, brz_u32 byte) {
+    byte += p.is_turned ? (p.first + outer) * 2 : depth * 32;
+    return p.at +
+           (place(p, line, byte / 16) + byte % 16 + (p.is_turned ? 0 : p.first * line_pitch(p)));
+}
+
+BRZ_FN int to_block(panel p, int outer, int depth) {
+    return (p.is_turned ? depth * 16 : outer) * line_pitch(p);
+}
+
 BRZ_FN BRZ_SHARED char *in_block(panel p, int outer, int depth, brz_u32 line, brz_u32 byte) {
-    byte += p.is_turned ? outer * 2 : depth * 32;
-    return p.at + place(p, line, byte / 16) + byte % 16 +
-           (p.is_turned ? depth * 16 : outer) * (LAYOUT == IN_STRIPS ? 32 : p.chunks * 16);
+    return in_first_lines(p, outer, depth, line, byte) + to_block(p, outer, depth);
+}
+
+BRZ_FN panel starting_at(panel p, int first) {
+    p.first = first;
+    return p;
 }
 
 BRZ_FN brz_u32 read_half(const BRZ_SHARED char *from) {

@@ -6,7 +6,7 @@ extern const brz_source brz_source_mma_unit_cuh;
 static const brz_matrix_tile tiles[] = {
     // m, n, depth, warps_m, warps_n, stages, resident, efficiency
     {128, 256, 128, 2, 4, 3, 1, 0.95},
-    {256, 128, 128, 4, 2, 3, 1, 0.94},
+    {256, 128, 64, 4, 2, 4, 1, 0.91},
     {128, 256, 64, 2, 4, 4, 1, 0.92},
     {128, 128, 128, 2, 2, 3, 2, 0.93},
     {128, 128, 64, 2, 2, 4, 2, 0.9},
@@ -20,21 +20,21 @@ static const brz_matrix_tile tiles[] = {
 
 static const brz_matrix_attention_tile attention_tiles[] = {
     // rows, keys, warps, resident, columns
-    {128, 64, 4, 2, 64},
-    {128, 32, 4, 2, 128},
-    {64, 64, 4, 2, 256},
-    {0},
+    {128, 64, 4, 2, 64}, {128, 32, 4, 2, 128}, {64, 64, 4, 2, 128}, {64, 32, 4, 2, 256}, {0},
 };
 
-#define UNIT(superseded)                                                                           \
-    {                                                                                              \
-        .name = "mma.sync", .source = &brz_source_mma_unit_cuh, .lanes = 32, .block_m = 16,        \
-        .multipliers = 2048, .most_sums = 128, .spare_registers = 72, .is_proven = true,           \
-        .is_superseded = (superseded), .tiles = tiles, .attention_tiles = attention_tiles          \
-    }
+// clang-format off
+#define UNIT(...)                                                                                  \
+    {.name = "mma.sync", .source = &brz_source_mma_unit_cuh, .lanes = 32, .block_m = 16,           \
+     .most_sums = 128, .spare_registers = 72, .is_proven = true, .tiles = tiles,                   \
+     .attention_tiles = attention_tiles, __VA_ARGS__}
+// clang-format on
 
 const brz_matrix_unit *brz_nvidia_matrix_unit(const brz_hw *hw) {
-    static const brz_matrix_unit unit = UNIT(false), on_hopper = UNIT(true);
-    if (hw->dialect != BRZ_DIALECT_CUDA || hw->generation < 80) return NULL;
-    return hw->generation == 90 ? &on_hopper : &unit;
+    static const brz_matrix_unit for_graphics = UNIT(.multipliers = 512),
+                                 for_compute = UNIT(.multipliers = 1024),
+                                 of_hopper = UNIT(.multipliers = 2048, .is_superseded = true);
+    const int sm = hw->generation;
+    if (hw->dialect != BRZ_DIALECT_CUDA || sm < 80) return NULL;
+    return sm == 90 ? &of_hopper : sm == 80 || sm / 10 == 10 ? &for_compute : &for_graphics;
 }

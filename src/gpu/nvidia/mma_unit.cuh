@@ -13,13 +13,20 @@
 BRZ_FN int lane_row() { return lane() / 4; }
 BRZ_FN int lane_column() { return lane() % 4 * 2; }
 
-BRZ_FN brz_u32 shared_address(const void *at) { return (brz_u32)__cvta_generic_to_shared(at); }
+// Hiding the pointer leaves the offset to the instruction. Otherwise the compiler adds it outside
+// the loop, and spends a register on each sum.
+BRZ_FN brz_u32 shared_address(const char *at, int offset) {
+    brz_u32 address = (brz_u32)__cvta_generic_to_shared(at);
+    asm("" : "+r"(address));
+    return address + offset;
+}
 
 // Each 8 lanes name the lines of one matrix: the block's upper or lower half along each axis.
 BRZ_FN void read_matrices(panel p, int outer, int depth, int outer_half, int k_half, brz_u32 *w) {
     const int line = lane() % 8 + 8 * (p.is_turned ? k_half : outer_half);
-    const brz_u32 from =
-        shared_address(in_block(p, outer, depth, line, 16 * (p.is_turned ? outer_half : k_half)));
+    const brz_u32 from = shared_address(
+        in_first_lines(p, outer, depth, line, 16 * (p.is_turned ? outer_half : k_half)),
+        to_block(p, outer, depth));
     if (p.is_turned)
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
@@ -66,18 +73,18 @@ BRZ_FN float exchange(float x, int step) { return __shfl_xor_sync(~0u, x, step);
 BRZ_FN void as_operand(const brz_u32 *words, brz_u32 *a) { BRZ_EACH(A_WORDS, 1) a[i] = words[i]; }
 
 // A predicate costs fewer instructions than a count of bytes.
-BRZ_FN void copy_chunk(uint4 *to, const char *from, int bytes) {
+BRZ_FN void copy_chunk(char *to, int offset, const char *from, int bytes) {
     if (RAGGED)
-        asm volatile(
-            "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
-            "l"(from), "r"(bytes)
-            : "memory");
+        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(
+                         shared_address(to, offset)),
+                     "l"(from), "r"(bytes)
+                     : "memory");
     else
-        asm volatile(
-            "{ .reg .pred skips; setp.eq.b32 skips, %2, 0;"
-            "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, skips; }" ::"r"(shared_address(to)),
-            "l"(from), "r"(bytes)
-            : "memory");
+        asm volatile("{ .reg .pred skips; setp.eq.b32 skips, %2, 0;"
+                     "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, skips; }" ::"r"(
+                         shared_address(to, offset)),
+                     "l"(from), "r"(bytes)
+                     : "memory");
 }
 
 // Copies are awaited in the groups that this ends, until at most `pending` groups are left.

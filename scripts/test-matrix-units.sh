@@ -25,7 +25,8 @@ declare -A products=(
            --attr-zero-points=wei:per_ocic:u4:32x1 --bia-dt=f32 37x96:96x70"
     [gfx90a]="--matmul --dt=s8:s8:s32 --wtag=ba 37x304:304x70"
     [gfx942]="--conv --dt=s8:s8:f32 --stag=axb --dtag=axb --attr-post-ops=relu mb2ic48oc40ih5kh3ph1"
-    [gfx1100]="--matmul --dt=u8:s8:f32 --wtag=ba --attr-post-ops=add:f16:3 37x304:304x70"
+    [gfx1100]="--matmul --dt=u8:s8:f32 --wtag=ba --attr-post-ops=add:f16:3
+               --attr-zero-points=src:common:3+wei:per_oc:s8 37x304:304x70"
     [gfx1201]="--matmul --dt=f16 --stag=ba --attr-post-ops=gelu_erf+sum:0.5 40x99:99x72"
 )
 attention="--sdpa --dt=bf16 --ktag=abdc --causal=bottom_right --attr-post-ops=mul:f32:per_oc

@@ -25,14 +25,14 @@ static const brz_matrix_attention_tile attention_of_16[] = {
     {128, 32, 8, 2, 64}, {64, 16, 4, 2, 64}, {0}};
 
 // clang-format off
-#define UNIT(size, sums)                                                                           \
+#define UNIT(size)                                                                                 \
     {.name = "dpas", .source = &brz_source_xmx_unit_cl, .lanes = (size), .block_m = (size),        \
-     .multipliers = 2048, .most_sums = (sums), .spare_registers = 32, .layout = BRZ_IN_STRIPS,     \
+     .multipliers = 2048, .most_sums = 64, .spare_registers = 32, .layout = BRZ_IN_STRIPS,         \
      .tiles = tiles_of_##size, .attention_tiles = attention_of_##size}
 // clang-format on
 
 // The instruction exists only for a device's least size of subgroup.
 const brz_matrix_unit *brz_intel_matrix_unit(const brz_hw *hw) {
-    static const brz_matrix_unit narrow = UNIT(8, 64), wide = UNIT(16, 128);
+    static const brz_matrix_unit narrow = UNIT(8), wide = UNIT(16);
     return hw->subgroup_sizes & 8 ? &narrow : &wide;
 }

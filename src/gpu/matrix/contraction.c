@@ -8,7 +8,7 @@
 #include "jit/access.h"
 
 extern const brz_source brz_source_matrix_operands_cl, brz_source_matrix_patches_cl,
-    brz_source_matrix_contraction_cl;
+    brz_source_matrix_loader_cl, brz_source_matrix_contraction_cl;
 
 enum { RUN = 8, MOST_RUNS = 4, FEW_ROWS = 8 };
 
@@ -62,6 +62,20 @@ static bool describe_operand(brz_recipe *recipe, const job *j, bool is_b) {
     return length * brz_dtype_bits(view->dtype) % (INT64_C(8) * BRZ_CHUNK_BYTES);
 }
 
+static void describe_factors(brz_recipe *recipe, const brz_contraction *p) {
+    brz_define(recipe, "B_STORED", p->b.dtype);
+    brz_define(recipe, "B_STORED_BITS", brz_dtype_bits(p->b.dtype));
+    brz_define(recipe, "HAS_SCALES", brz_is_present(&p->b_factors.scales));
+    brz_generic_emit_factor(recipe, p, "b_scale", &p->b_factors.scales, brz_axis_m(p), "1.0f");
+    brz_generic_emit_factor(recipe, p, "b_zero_point", &p->b_factors.zero_points, brz_axis_m(p),
+                            "0.0f");
+    brz_define(recipe, "A_IS_SHIFTED", brz_is_present(&p->a_factors.zero_points));
+    brz_define(recipe, "B_IS_SHIFTED",
+               brz_is_present(&p->b_factors.zero_points) && brz_sums_integers(p));
+    brz_generic_emit_factor(recipe, p, "a_zero_point", &p->a_factors.zero_points, brz_axis_n(p),
+                            "0.0f");
+}
+
 // A lane takes one run of a row of its warp's slab, and the same of every few rows below.
 static brz_site site_of(const brz_matrix_unit *unit, const brz_matrix_tile *tile) {
     const int row_step = unit->lanes / (tile->n / tile->warps_n / RUN);
@@ -86,6 +100,7 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     *file++ = &brz_source_contraction_work_cl;
     *file++ = &brz_source_matrix_operands_cl;
     if (j->implicit) *file++ = &brz_source_matrix_patches_cl;
+    *file++ = &brz_source_matrix_loader_cl;
     *file = &brz_source_matrix_contraction_cl;
     recipe->entry = "matrix_contraction";
     brz_define(recipe, "TILE_M", tile->m);
@@ -100,12 +115,7 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_define(recipe, "RAGGED", describe_operand(recipe, j, true) || a_is_ragged);
     brz_define(recipe, "GATHERS", j->implicit != NULL);
     if (j->implicit) brz_matrix_describe_patches(recipe, j->implicit);
-    brz_define(recipe, "B_STORED", p->b.dtype);
-    brz_define(recipe, "B_STORED_BITS", brz_dtype_bits(p->b.dtype));
-    brz_define(recipe, "HAS_SCALES", brz_is_present(&p->b_factors.scales));
-    brz_generic_emit_factor(recipe, p, "b_scale", &p->b_factors.scales, brz_axis_m(p), "1.0f");
-    brz_generic_emit_factor(recipe, p, "b_zero_point", &p->b_factors.zero_points, brz_axis_m(p),
-                            "0.0f");
+    describe_factors(recipe, p);
     const brz_site site = site_of(unit, tile);
     brz_generic_inject_sums(plan, recipe, p, &site, unit->spare_registers);
 }

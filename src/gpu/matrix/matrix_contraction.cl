@@ -10,72 +10,13 @@
 #define DEPTHS (TILE_K * INPUT_BYTES / 32)
 #define SUMS (BLOCKS_M * BLOCKS_N * BLOCK_SUMS)
 
+// With zero points, integer sums are followed by blocks of b's column totals and of a's row totals.
+#define COLUMN_TOTALS SUMS
+#define ROW_TOTALS (COLUMN_TOTALS + A_IS_SHIFTED * BLOCKS_N * BLOCK_SUMS)
+#define ALL_SUMS (ROW_TOTALS + B_IS_SHIFTED * BLOCKS_M * BLOCK_SUMS)
+
 BRZ_FN int first_row(void) { return warp() % WARPS_M * BLOCKS_M * BLOCK_M; }
 BRZ_FN int first_column(void) { return warp() / WARPS_M * BLOCKS_N * 16; }
-
-typedef struct {
-    cursor a, b;
-    factors f;
-#if GATHERS
-    patches patches;
-#endif
-    uint4 held_a[A_SHARE], held_b[B_SHARE];
-} loader;
-
-BRZ_FN void start_loader(const brz_args *args, const work *w, loader *l) {
-    l->a =
-        start(a_panel(0), A_TYPE, args->a + brz_byte_offset(A_TYPE, brz_offset_a(args, w->corner)),
-              args->a_line, brz_dim(args, BRZ_ROW) - w->corner.i[BRZ_ROW], w);
-    l->b = start(stored_b(), B_STORED,
-                 args->b + brz_byte_offset(B_STORED, brz_offset_b(args, w->corner)), args->b_line,
-                 brz_dim(args, BRZ_COL) - w->corner.i[BRZ_COL], w);
-    l->f.at = w->corner;
-    l->f.at.i[BRZ_ROW] = w->first_k;
-#if GATHERS
-    l->patches = start_patches(args, w);
-#endif
-}
-
-BRZ_FN piece next_piece(const brz_args *args, const loader *l, bool of_b, int i) {
-    piece x =
-        of_b ? piece_of(stored_b(), B_STORED, &l->b, i) : piece_of(a_panel(0), A_TYPE, &l->a, i);
-#if GATHERS
-    if (of_b == SUMS_PIXELS) x = gathered(args, &l->patches, i, x);
-    x = within_tap(args, &l->patches, x);
-#endif
-    return x;
-}
-
-// Begins one of so many `parts` of the next tiles' copies. Past the end of k they copy zeros.
-BRZ_FN void begin_stage(const brz_args *args, loader *l, BRZ_SHARED char *stage, int part,
-                        int parts) {
-    BRZ_EACH(A_SHARE, 1) {
-        if (i * parts / A_SHARE == part)
-            begin_copy(a_panel(stage), i, next_piece(args, l, false, i), l->held_a);
-    }
-    BRZ_EACH(B_SHARE, 1) {
-        if (WIDENING == 1 && i * parts / B_SHARE == part)
-            begin_copy(b_panel(stage), i, next_piece(args, l, true, i), l->held_b);
-        if (WIDENING > 1 && part == 0 && has_own_line(stored_b()))
-            l->held_b[i] = fetch(next_piece(args, l, true, i));
-    }
-    if (WIDENING > 1 && part == 0) fetch_factors(args, &l->f);
-    if (part < parts - 1) return;
-    end_copies();
-    advance(a_panel(0), A_TYPE, &l->a);
-    advance(stored_b(), B_STORED, &l->b);
-#if GATHERS
-    l->patches.k += TILE_K;
-#endif
-}
-
-BRZ_FN void complete_stage(const loader *l, BRZ_SHARED char *stage, BRZ_SHARED float *scales) {
-    complete_copies(a_panel(stage), l->held_a);
-    if (WIDENING > 1)
-        widen(b_panel(stage), scales, &l->f, l->held_b);
-    else
-        complete_copies(b_panel(stage), l->held_b);
-}
 
 typedef struct {
     brz_u32 a[BLOCKS_M][A_WORDS], b[BLOCKS_N][B_WORDS];
@@ -93,6 +34,29 @@ BRZ_FN void multiply_operands(const operands *o, sum *sums) {
     BRZ_EACH(BLOCKS_M * BLOCKS_N, 1) {
         const int m = i / BLOCKS_N, n = m % 2 ? BLOCKS_N - 1 - i % BLOCKS_N : i % BLOCKS_N;
         multiply(o->a[m], o->b[n], sums + (m * BLOCKS_N + n) * BLOCK_SUMS);
+    }
+    brz_u32 ones[A_WORDS + B_WORDS];
+    BRZ_EACH(A_WORDS + B_WORDS, 1) ones[i] = 0x01010101;
+    BRZ_EACH(A_IS_SHIFTED * BLOCKS_N, 1)
+    multiply(ones, o->b[i], sums + COLUMN_TOTALS + i * BLOCK_SUMS);
+    BRZ_EACH(B_IS_SHIFTED * BLOCKS_M, 1)
+    multiply(o->a[i], ones, sums + ROW_TOTALS + i * BLOCK_SUMS);
+}
+
+// The sum of (a - p)(b - q) is that of a b, less p times b's and q times a's, plus k p q. It wraps.
+BRZ_FN void subtract_zero_points(const brz_args *args, const work *w, sum *sums) {
+    BRZ_EACH(SUMS, 1) {
+        const int m = i / BLOCK_SUMS / BLOCKS_N, n = i / BLOCK_SUMS % BLOCKS_N, e = i % BLOCK_SUMS;
+        const brz_coord at = brz_clamped(args,
+                                         brz_moved(w->corner, first_row() + m * BLOCK_M + row_of(e),
+                                                   first_column() + n * 16 + column_of(e)),
+                                         1);
+        const brz_u32 p = brz_round_to_s32(a_zero_point(args, at)),
+                      q = brz_round_to_s32(b_zero_point(args, at));
+        brz_u32 x = (brz_u32)sums[i] + (brz_u32)w->depth * p * q;
+        if (A_IS_SHIFTED) x -= p * (brz_u32)sums[COLUMN_TOTALS + n * BLOCK_SUMS + e];
+        if (B_IS_SHIFTED) x -= q * (brz_u32)sums[ROW_TOTALS + m * BLOCK_SUMS + e];
+        sums[i] = (int)x;
     }
 }
 
@@ -213,8 +177,9 @@ MATRIX_KERNEL matrix_contraction(BRZ_PARAMETERS) {
     if (!w.end_row) return;
     unpacked.dim1 = w.end_row; // from here on, rows end with the group
 #endif
-    sum sums[SUMS];
-    BRZ_EACH(SUMS, 1) sums[i] = 0;
+    sum sums[ALL_SUMS];
+    BRZ_EACH(ALL_SUMS, 1) sums[i] = 0;
     if (!accumulate_directly(args, &w, sums)) accumulate(args, &w, shared, sums);
+    if (A_IS_SHIFTED || B_IS_SHIFTED) subtract_zero_points(args, &w, sums);
     finish(args, &w, shared, sums);
 }

@@ -42,8 +42,13 @@ static const char *objection(const brz_hw *hw, const brz_contraction *p) {
     if (!a || !(hw->matrix_types & BRZ_TYPE_BIT(a)) || !(hw->matrix_types & BRZ_TYPE_BIT(b)))
         return "the matrix unit does not take these types";
     if (!p->k || p->k > MOST_K || p->ends_cut_k) return "k is empty, over 2^30, or cut into groups";
+    if (brz_sums_integers(p))
+        return brz_group_along_k(&p->a_factors.zero_points) ||
+                       brz_group_along_k(&factors->zero_points)
+                   ? "the zero points of integer sums must not vary along k"
+                   : NULL;
     if (brz_has_factors(&p->a_factors) || (brz_has_factors(factors) && !brz_matrix_widens(p)))
-        return "only weights that are widened may have zero points, or scales along k";
+        return "in f32 sums, only narrow weights may have zero points, or scales along k";
     if (brz_is_present(&factors->zero_points) &&
         !subtracts_exactly(p->b.dtype, factors->zero_points.dtype))
         return "weights less zero points of this type might not be exact in 16 bits";
@@ -83,6 +88,7 @@ enum {
     LAUNCH_CYCLES = 3200, // of the kernel that adds up the slices
     MEMORY_BYTES_PER_CYCLE = 13,
     STORED_PER_CYCLE = 8, // sums
+    WIDENED_PER_CYCLE = 24,
     MOST_SPLITS = 256,
     MOST_WAVES = 4, // beyond which the last wave matters little; this also bounds scratch
 };
@@ -121,7 +127,8 @@ static double busy_cycles(const brz_matrix_unit *unit, const brz_contraction *pr
                         (double)brz_lesser(n, t->n) / (double)brz_ceil_div(m, t->m) *
                             brz_dtype_bits(problem->b.dtype);
     const double rate = unit->multipliers * t->efficiency * 2 / input_bytes(problem);
-    return tile_k * fmax(t->m * t->n / rate, bits / 8 / MEMORY_BYTES_PER_CYCLE);
+    const double widening = brz_matrix_widens(problem) ? (double)t->n / WIDENED_PER_CYCLE : 0;
+    return tile_k * fmax(t->m * t->n / rate + widening, bits / 8 / MEMORY_BYTES_PER_CYCLE);
 }
 
 static void offer(const brz_matrix_unit *unit, brz_config config, int splits, double cost,
@@ -154,7 +161,11 @@ void brz_matrix_offer_tiles(const brz_hw *hw, const brz_contraction *problem,
     const brz_factors *factors = &problem->b_factors;
     const int64_t groups =
         brz_group_along_k(&factors->scales) | brz_group_along_k(&factors->zero_points);
-    const int sets_of_sums = brz_is_present(&factors->scales) ? 2 : 1;
+    // Scales need each step's sums apart, and integers' zero points need totals.
+    const bool has_zero_points =
+        brz_is_present(&problem->a_factors.zero_points) || brz_is_present(&factors->zero_points);
+    const int sets_of_sums =
+        brz_is_present(&factors->scales) || (has_zero_points && brz_sums_integers(problem)) ? 2 : 1;
     for (const brz_matrix_tile *t = unit->tiles; t->m; t++) {
         brz_config config = {.tile_m = t->m,
                              .tile_n = t->n,

@@ -18,6 +18,7 @@
 
 #define MATRIX_KERNEL BRZ_KERNEL(THREADS)
 #define DECLARE_SHARED(name) BRZ_SHARED_ARRAY(char, name, SHARED_BYTES)
+#define sync_lanes() brz_barrier()
 #define A_WORDS (FORM == RDNA3 ? 8 : 128 / LANES)
 #define B_WORDS A_WORDS
 #define RUN BLOCK_SUMS

@@ -12,6 +12,7 @@
     __attribute__((intel_reqd_sub_group_size(LANES), annotate("num-thread-per-eu 4")))             \
     BRZ_KERNEL(THREADS)
 #define DECLARE_SHARED(name) BRZ_SHARED_ARRAY(char, name, SHARED_BYTES)
+#define sync_lanes() brz_barrier()
 #define A_WORDS 8
 #define B_WORDS (128 / LANES)
 #define RUN 16

@@ -228,6 +228,7 @@ BRZ_FN void close_rows(const brz_args *args, const tile *t, softmax *rows, float
 BRZ_FN void store(const brz_args *args, const tile *t, BRZ_SHARED char *shared, const float *sums) {
     const int pairs = VALUE_BLOCKS / 2;
     BRZ_SHARED float *slab = own_slab(shared, 2);
+    brz_barrier();
     BRZ_ROLLED
     for (int pass = 0; pass < BLOCKS_M * pairs; pass++) {
         fill_slab(slab, 2, BLOCKS_M * pairs, pass, sums);

@@ -146,6 +146,7 @@ BRZ_FN bool accumulate_directly(const brz_args *args, const work *w, sum *sums) 
 BRZ_FN void finish(const brz_args *args, const work *w, BRZ_SHARED char *shared, const sum *sums) {
     const int pitch = SLAB_PITCH(BLOCKS_N), column = lane() % (BLOCKS_N * 2) * 8;
     BRZ_SHARED float *slab = own_slab(shared, BLOCKS_N);
+    brz_barrier();
     BRZ_ROLLED
     for (int m = 0; m < BLOCKS_M; m++) {
         fill_slab(slab, BLOCKS_N, BLOCKS_M, m, sums);

@@ -79,9 +79,9 @@ BRZ_FN BRZ_SHARED float *own_slab(BRZ_SHARED char *shared, int blocks) {
 BRZ_FN float bits_of_sum(sum x) { return INPUT_BYTES == 1 ? brz_as_float((brz_u32)x) : (float)x; }
 
 // Lays out the `pass`th group of so many `blocks`. Choosing among the groups, rather than indexing
-// them, keeps the sums in registers.
+// them, keeps the sums in registers. No warp may still be using the panels.
 BRZ_FN void fill_slab(BRZ_SHARED float *slab, int blocks, int passes, int pass, const sum *sums) {
-    brz_barrier();
+    sync_lanes();
     BRZ_UNROLL
     for (int group = 0; group < passes; group++) {
         if (group != pass) continue;
@@ -92,7 +92,7 @@ BRZ_FN void fill_slab(BRZ_SHARED float *slab, int blocks, int passes, int pass, 
                                    i / BLOCK_SUMS * 16 + column_of(i % BLOCK_SUMS)) = pair;
         }
     }
-    brz_barrier();
+    sync_lanes();
 }
 
 BRZ_FN void read_slab(const BRZ_SHARED float *from, int count, float *x) {

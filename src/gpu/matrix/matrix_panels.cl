@@ -7,6 +7,7 @@
 //     MATRIX_KERNEL                            the heading, for warps of LANES threads
 //     DECLARE_SHARED(name)                     a pointer to SHARED_BYTES
 //     READS_AHEAD                              whether registers can hold the next operands too
+//     sync_lanes()                             a barrier for the warp, or for more
 //     int lane_row(), lane_column()            of the lane's first sum
 //     void read_a(panel, outer, depth, words)  the block's operand from row `outer`, at the
 //     void read_b(panel, outer, depth, words)      `depth`th 32 bytes of k; likewise from a column

@@ -5,13 +5,13 @@ extern const brz_source brz_source_mma_unit_cuh;
 
 static const brz_matrix_tile tiles[] = {
     // m, n, depth, warps_m, warps_n, stages, resident, efficiency
-    {128, 256, 128, 2, 4, 3, 1, 0.95},
-    {256, 128, 64, 4, 2, 4, 1, 0.91},
-    {128, 256, 64, 2, 4, 4, 1, 0.92},
-    {128, 128, 128, 2, 2, 3, 2, 0.93},
-    {128, 128, 64, 2, 2, 4, 2, 0.9},
+    {128, 256, 128, 2, 4, 3, 1, 1.0},
+    {256, 128, 64, 4, 2, 4, 1, 0.95},
+    {128, 256, 64, 2, 4, 4, 1, 0.97},
+    {128, 128, 128, 2, 2, 3, 2, 0.96},
+    {128, 128, 64, 2, 2, 4, 2, 0.95},
     {256, 64, 128, 4, 2, 3, 1, 0.75},
-    {128, 64, 128, 2, 2, 3, 3, 0.75},
+    {128, 64, 128, 2, 2, 3, 3, 0.78},
     {64, 128, 128, 1, 4, 3, 2, 0.75},
     {64, 64, 128, 2, 2, 4, 3, 0.55},
     {16, 64, 256, 1, 4, 4, 4, 0.2},
@@ -33,7 +33,7 @@ static const brz_matrix_attention_tile attention_tiles[] = {
 const brz_matrix_unit *brz_nvidia_matrix_unit(const brz_hw *hw) {
     static const brz_matrix_unit for_graphics = UNIT(.multipliers = 512),
                                  for_compute = UNIT(.multipliers = 1024),
-                                 of_hopper = UNIT(.multipliers = 2048, .is_superseded = true);
+                                 of_hopper = UNIT(.multipliers = 1024, .is_superseded = true);
     const int sm = hw->generation;
     if (hw->dialect != BRZ_DIALECT_CUDA || sm < 80) return NULL;
     return sm == 90 ? &of_hopper : sm == 80 || sm / 10 == 10 ? &for_compute : &for_graphics;

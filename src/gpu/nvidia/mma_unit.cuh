@@ -3,6 +3,7 @@
 // mma.m16n8k16": operands and sums are 8 x 8 matrices, of whose row r lane 4 r + c holds pair c.
 #define MATRIX_KERNEL BRZ_KERNEL_RESIDENT(THREADS, RESIDENT)
 #define DECLARE_SHARED(name) extern __shared__ __align__(1024) char name[]
+#define sync_lanes() __syncwarp()
 #define A_WORDS 4
 #define B_WORDS 4
 #define RUN 2

@@ -30,6 +30,7 @@ brazen_add_ordeal(long cuda long)
 # These are slow under a sanitizer, which finds no more in them than in their samples.
 if(BRAZEN_SANITIZE)
   set(some --sample=6)
+  set(some_random --sample=200)
   target_compile_definitions(stress PRIVATE BRZ_SANITIZED)
 else()
   brazen_add_ordeal(shapes cpu shapes)
@@ -43,7 +44,7 @@ endif()
 # brazen_add_random_cases(NAME "OPTIONS" PROGRAM "ARGUMENTS")
 function(brazen_add_random_cases name options program arguments)
   brazen_add_test(random_cases.${name} sh -c
-    "python3 -B \"$0\" ${options} | \"$1\" ${arguments} --batch=-"
+    "python3 -B \"$0\" ${options} | \"$1\" ${arguments} ${some_random} --batch=-"
     ${CMAKE_CURRENT_SOURCE_DIR}/random_cases $<TARGET_FILE:${program}>)
   brazen_share_cores(random_cases.${name})
 endfunction()

@@ -1,6 +1,6 @@
 """Scaled dot-product attention, on [batch, heads, length, size] in any layout."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from . import _structs
 from ._names import choice
@@ -19,8 +19,8 @@ def _causal(causal: Causal) -> int:
 @primitive
 def attention(
     query: Input[A],
-    key: Input[Any],
-    value: Input[Any],
+    key: Input[Array],
+    value: Input[Array],
     *,
     mask: Array | None = None,
     causal: Causal = None,

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 from . import _structs
 from ._errors import InvalidError
@@ -17,7 +16,7 @@ from ._windows import Padding, PerDim, Window, per_dim
 @primitive
 def convolution(
     src: Input[A],
-    weights: Input[Any],
+    weights: Input[Array],
     *,
     bias: Array | None = None,
     stride: PerDim = 1,
@@ -110,7 +109,7 @@ def convolution_backward_weights(
 @primitive
 def deconvolution(
     src: Input[A],
-    weights: Input[Any],
+    weights: Input[Array],
     *,
     bias: Array | None = None,
     stride: PerDim = 1,

@@ -1,6 +1,6 @@
 """Matrix multiplication, and the primitives that are made of it."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from . import _structs
 from ._names import FUNCTIONS, MATHS, Math, choice, numbered
@@ -15,7 +15,7 @@ Sparsity = Literal["csr_src", "coo_src", "csr_weights", "coo_weights"]
 @primitive
 def matmul(
     src: Input[A],
-    weights: Input[Any],
+    weights: Input[Array],
     *,
     bias: Operand | None = None,
     post_ops: PostOps = (),
@@ -51,7 +51,7 @@ def matmul(
 @primitive
 def grouped_matmul(
     src: Input[A],
-    weights: Input[Any],
+    weights: Input[Array],
     ends: Array,
     *,
     bias: Array | None = None,
@@ -82,9 +82,9 @@ def grouped_matmul(
 @primitive
 def gated_mlp(
     src: Input[A],
-    gate: Input[Any],
-    up: Input[Any],
-    down: Input[Any] | None = None,
+    gate: Input[Array],
+    up: Input[Array],
+    down: Input[Array] | None = None,
     *,
     activation: Literal["swish", "gelu_erf", "gelu_tanh", "relu"] = "swish",
     post_ops: PostOps = (),
@@ -147,7 +147,7 @@ def sparse_matmul(
 @primitive
 def inner_product(
     src: Input[A],
-    weights: Input[Any],
+    weights: Input[Array],
     *,
     bias: Array | None = None,
     post_ops: PostOps = (),

@@ -9,7 +9,7 @@ import numbers
 import struct
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from . import _core, _devices, _dtypes, _names
 from ._errors import InvalidError, error_of
@@ -19,8 +19,7 @@ from ._tensors import Quantised, Tensor
 
 CACHE_SIZE = 4096
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 class Plan(NamedTuple):
@@ -155,12 +154,12 @@ def _make_plan(
 _core.connect(_plans, exporter_of, _make_plan, error_of)
 
 
-def primitive(body: Callable[_P, _R]) -> Callable[_P, _R]:
+def primitive(body: _Function) -> _Function:
     call = _core.call
 
     @functools.wraps(body)
-    def run(*args: _P.args, **keywords: _P.kwargs) -> Any:
+    def run(*args: object, **keywords: object) -> object:
         return call(body, args, keywords)
 
     run.__module__ = __package__
-    return run
+    return cast(_Function, run)

@@ -1,6 +1,6 @@
 """Recurrent networks."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from . import _structs
 from ._names import FUNCTIONS, MATHS, Math, choice, numbered
@@ -17,17 +17,17 @@ Direction = Literal["left_to_right", "right_to_left", "both_concat", "both_sum"]
 def rnn(
     src: Input[A],
     cell: Cell,
-    weights: Input[Any],
-    state_weights: Input[Any],
+    weights: Input[Array],
+    state_weights: Input[Array],
     *,
     bias: Array | None = None,
     state_bias: Array | None = None,
-    src_state: Input[Any] | None = None,
+    src_state: Input[Array] | None = None,
     src_cell: Array | None = None,
-    dst_state: Input[Any] | None = None,
+    dst_state: Input[Array] | None = None,
     dst_cell: Array | None = None,
     peephole: Array | None = None,
-    projection: Input[Any] | None = None,
+    projection: Input[Array] | None = None,
     attention: Array | None = None,
     direction: Direction = "left_to_right",
     activation: Literal["tanh", "relu", "logistic"] | None = None,

@@ -18,23 +18,25 @@ class Array(Protocol):
 
 
 A = TypeVar("A", bound=Array)
+_Values = TypeVar("_Values", bound=Array, covariant=True)
 
 
-class Quantised(NamedTuple, Generic[A]):
+class Quantised(NamedTuple, Generic[_Values]):
     """Stands for scales * (values - zero_points).
 
     Each dim of the scales or zero points is that of the values, or 1, or a divisor of it, which
     makes groups. `dtype` reads bytes as another type; a 4-bit one doubles the contiguous dim.
     """
 
-    values: A
-    scales: "Operand | None" = None
-    zero_points: "Operand | None" = None
+    values: _Values
+    # The tuple is another Quantised. Saying so makes the type recursive, which defeats inference.
+    scales: Array | tuple[object, ...] | float | None = None
+    zero_points: Array | tuple[object, ...] | float | None = None
     dtype: object = None
 
 
 Input: TypeAlias = A | Quantised[A]
-Operand = Array | Quantised[Any] | float
+Operand = Array | Quantised[Array] | float
 
 
 @dataclasses.dataclass(eq=False, repr=False)

@@ -142,8 +142,7 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
                    brz_choices *choices) {
     (void)tuning;
     const brz_convolution *p = problem;
-    const int64_t taps = p->axes[0].kernel * p->axes[1].kernel * p->axes[2].kernel;
-    if ((p->groups == 1 && taps > 1) || p->in_channels * p->out_channels > FEW_CHANNELS) {
+    if (p->groups == 1 || p->in_channels * p->out_channels > FEW_CHANNELS) {
         brz_decline(choices, "it takes groups of few channels");
         return;
     }
@@ -154,7 +153,8 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
         brz_decline(choices, "it takes no 4-bit images");
         return;
     }
-    const int64_t terms = (d.spreads ? p->out_channels : p->in_channels) * taps;
+    const int64_t terms = (d.spreads ? p->out_channels : p->in_channels) * p->axes[0].kernel *
+                          p->axes[1].kernel * p->axes[2].kernel;
     if (!d.is_gradient && brz_dtype_is_integer(t->src->dtype) &&
         brz_dtype_is_integer(p->filter.dtype) && terms > EXACT_TERMS) {
         brz_decline(choices, "a sum of %" PRId64 " integers would not be exact in f32", terms);

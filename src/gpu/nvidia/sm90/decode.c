@@ -16,28 +16,28 @@ enum {
     LEAST_GROUP = 16, // one wgmma's K
     FEW_ROWS = 256,   // with more, and no factors, a widened copy of the weights repays its cost
     MOST_SPLITS = 8,
+    MOST_STAGES = 4, // a ring of eight is a sixth slower
 };
 
 typedef struct decode_tile {
     int m, n;
     int shares;                        // warpgroups that divide each step
-    int slab_k;                        // the most that is decoded at once
     int registers, producer_registers; // 0: all threads have the same
     int cycles;                        // for 128 of K
-    int resident;
 } decode_tile;
 
 static const decode_tile tiles[] = {
-    {16, 128, 2, 128, 0, 0, 350, 1},      {32, 128, 2, 128, 0, 0, 450, 1},
-    {64, 128, 1, 128, 0, 0, 700, 1},      {96, 192, 1, 128, 152, 56, 1400, 1},
-    {128, 128, 1, 128, 208, 88, 1300, 1},
+    {16, 128, 2, 0, 0, 450},
+    {32, 128, 2, 0, 0, 500},
+    {64, 128, 1, 0, 0, 850},
+    {128, 128, 1, 208, 88, 1350},
 };
 
 static int code_bits(const brz_contraction *problem) { return brz_dtype_bits(problem->b.dtype); }
 static int tile_depth(const brz_contraction *problem) { return 1024 / code_bits(problem); }
 
 static int slab_depth(const brz_contraction *problem, const decode_tile *tile) {
-    return (int)brz_lesser(tile->slab_k, tile_depth(problem) / tile->shares);
+    return (int)brz_lesser(128, tile_depth(problem) / tile->shares);
 }
 
 // Whether weights less their zero points might not fit 16 bits. Those of the weights' own type, or
@@ -99,7 +99,8 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *contr
         brz_config config = {.variant = (int)(tile - tiles),
                              .tile_m = tile->m,
                              .tile_n = tile->n,
-                             .tile_k = tile_depth(problem)};
+                             .tile_k = tile_depth(problem),
+                             .stages = MOST_STAGES};
         const int64_t most = brz_lesser(brz_ceil_div(problem->k, config.tile_k), hw->units);
         for (int splits = 1; splits <= brz_lesser(most, MOST_SPLITS);
              splits += splits < 4 ? 1 : 4) {
@@ -126,7 +127,6 @@ static void define_tile(brz_recipe *recipe, const brz_contraction *problem,
     brz_define(recipe, "SLAB_K", slab_k);
     brz_define(recipe, "GROUP_K", brz_factors_depth(problem, slab_k));
     brz_define(recipe, "SHARES", tile->shares);
-    brz_define(recipe, "RESIDENT", tile->resident);
     brz_define(recipe, "REGISTERS", tile->registers);
     brz_define(recipe, "PRODUCER_REGISTERS", tile->producer_registers);
     brz_define(recipe, "CAN_SPLIT", 1);

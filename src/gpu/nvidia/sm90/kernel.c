@@ -19,7 +19,7 @@ static bool differs_by_batch(const brz_contraction *problem, const brz_view *vie
 int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
                           const brz_config *config, int ring_at, int stage_bytes,
                           brz_recipe *recipe) {
-    enum { BAND_ROWS = 1024 };
+    const int band_rows = brz_cuts_m(problem) ? 2048 : 1024; // each band reads its group's B again
     const int sharers = config->cluster / config->splits, rows = config->tile_m * sharers;
     const int64_t down = brz_ceil_div(brz_size_m(problem), rows);
     const int64_t across =
@@ -33,7 +33,7 @@ int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
     brz_pass_size(recipe, "tiles", tiles);
     brz_pass_size(recipe, "tiles_down", down);
     brz_pass_size(recipe, "tiles_across", across);
-    brz_pass_size(recipe, "band", brz_lesser(down, brz_ceil_div(BAND_ROWS, rows)));
+    brz_pass_size(recipe, "band", brz_lesser(down, brz_ceil_div(band_rows, rows)));
     brz_pass_size(recipe, "clusters", clusters);
     brz_pass_size(recipe, "sharers", sharers);
     brz_pass_size(recipe, "splits", config->splits);
@@ -88,6 +88,8 @@ static void emit_promotion(brz_recipe *recipe, const brz_contraction *problem) {
     const int m = brz_axis_m(problem), n = brz_axis_n(problem);
     brz_define(recipe, "PROMOTES", brz_sm90_promotes(problem));
     if (!brz_sm90_promotes(problem)) return;
+    brz_define(recipe, "SCALES_VARY",
+               brz_has_factors(&problem->a_factors) || brz_has_factors(&problem->b_factors));
     brz_pass_size(recipe, "k", problem->k);
     brz_generic_emit_factor(recipe, problem, "a_scale", &problem->a_factors.scales, n, "1.0f");
     brz_generic_emit_factor(recipe, problem, "b_scale", &problem->b_factors.scales, m, "1.0f");

@@ -60,6 +60,10 @@ BRZ_FN void consume(const brz_args *all, const tile_maps &maps, const block_work
          tile += TURNS * work.tile_step) {
         brz_args of_tile = *all, *args = &of_tile;
         const brz_coord at = brz_moved(enter_tile(args, work, tile), first_row + warp % 4 * 16, 0);
+        if (GROUPED && COOPERATIVE && at.i[BRZ_ROW] - warp % 4 * 16 >= brz_dim(args, BRZ_ROW)) {
+            pass_over(args, work, &ring);
+            continue;
+        }
         const bool has_rows = at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW);
         const bool finishes = has_rows && warp % splits_of(args) == work.split_rank;
         held_columns columns;

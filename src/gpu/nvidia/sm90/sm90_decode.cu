@@ -77,7 +77,7 @@ BRZ_FN factors factors_for(float scale, float zero_point) {
 BRZ_FN void load_factors(const brz_args *args, const block_work &work, const brz_coord &at,
                          int turn) {
     constexpr int groups = TILE_K / GROUP_K, each = TILE_N / 32;
-    constexpr int at_once = groups > 1 && each <= 4 ? 2 : 1;
+    constexpr int at_once = groups > 1 ? 2 : 1;
     const int turns = min((int)args->stages, (int)FACTOR_WARPS), depth = (int)args->k;
     await_previous_kernel();
     BRZ_ROLLED
@@ -204,7 +204,7 @@ BRZ_FN void meet_with_sums(const brz_args *args) {
         named_sync(0, THREADS);
 }
 
-BRZ_KERNEL_RESIDENT(THREADS, RESIDENT) sm90_decode(BRZ_PARAMETERS) {
+BRZ_KERNEL(THREADS) sm90_decode(BRZ_PARAMETERS) {
     brz_args unpacked = BRZ_ARGUMENTS;
     const brz_args *args = &unpacked;
     const int warp = warp_index(), thread = brz_thread();

@@ -1,16 +1,16 @@
 // Groups of rows, whose ends are read on the device. Each group has whole tiles of its own, which
-// start at its first row. Tiles are numbered group by group.
+// start at its first row. Tiles are numbered group by group, and blocks are never paired.
 #if GROUPED
 struct row_group {
     int index, first_row, end_row;
-    brz_u32 first_block, blocks; // of a cluster's rows
+    brz_u32 first_block, blocks; // of TILE_M rows
 };
 
 // The group that has this block of rows; past the last, `first_block` counts them all. A converged
 // warp takes 32 ends at a time.
 BRZ_FN row_group find_group(const brz_args *args, brz_u32 block) {
     const int lane = lane_index(), groups = (int)args->dim0;
-    const brz_u32 height = TILE_M * (brz_u32)args->sharers;
+    const brz_u32 height = TILE_M;
     int rows_before = 0;
     brz_u32 blocks_before = 0;
     BRZ_ROLLED

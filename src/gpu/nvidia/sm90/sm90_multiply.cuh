@@ -38,6 +38,15 @@ BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
     return previous;
 }
 
+// For a warpgroup that has no rows in a tile.
+BRZ_FN void pass_over(const brz_args *args, const block_work &work, ring_position *ring) {
+    BRZ_ROLLED
+    for (int step = 0; step < work.steps; step++, advance(args, ring)) {
+        barrier_wait(full_barrier(ring->stage), ring->lap);
+        release(args, work, ring->stage);
+    }
+}
+
 struct __align__(16) four_sums {
     sum at[4];
 };

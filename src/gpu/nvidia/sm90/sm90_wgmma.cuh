@@ -23,7 +23,6 @@
 #define HELD_INPUTS_16(before, between) before "%13" between "{%8, %9, %10, %11}, %12"
 #define HELD_INPUTS_32(before, between) before "%21" between "{%16, %17, %18, %19}, %20"
 #define HELD_INPUTS_64(before, between) before "%37" between "{%32, %33, %34, %35}, %36"
-#define HELD_INPUTS_96(before, between) before "%53" between "{%48, %49, %50, %51}, %52"
 #define HELD_INPUTS_128(before, between) before "%69" between "{%64, %65, %66, %67}, %68"
 #define HELD_INPUTS_192(before, between) before "%101" between "{%96, %97, %98, %99}, %100"
 #define HELD_INPUTS_256(before, between) before "%133" between "{%128, %129, %130, %131}, %132"
@@ -32,7 +31,6 @@
 #define OUTPUTS_16(d) BIND_4(d), BIND_4(d + 4)
 #define OUTPUTS_32(d) BIND_16(d)
 #define OUTPUTS_64(d) BIND_16(d), BIND_16(d + 16)
-#define OUTPUTS_96(d) OUTPUTS_64(d), BIND_16(d + 32)
 #define OUTPUTS_128(d) OUTPUTS_64(d), OUTPUTS_64(d + 32)
 #define OUTPUTS_192(d) OUTPUTS_128(d), OUTPUTS_64(d + 64)
 #define OUTPUTS_256(d) OUTPUTS_192(d), OUTPUTS_64(d + 96)

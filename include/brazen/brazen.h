@@ -332,7 +332,7 @@ typedef enum brz_kind {
 } brz_kind;
 #define BRZ_DESC_(type, kind_, ...) (&(type){.size = sizeof(type), .kind = (kind_), __VA_ARGS__})
 
-// The least exact arithmetic that may be used on f32 inputs. Sums are always kept in f32.
+// The least exact arithmetic allowed on f32 inputs. All but STRICT also allow 14-bit sums of fp8.
 typedef enum brz_math {
     BRZ_MATH_STRICT = 0,
     BRZ_MATH_TF32 = 1,

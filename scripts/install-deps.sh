@@ -76,7 +76,7 @@ needs() {
         echo "apt clang-format has_command clang-format"
         echo "apt clang-tidy has_command clang-tidy"
         echo "apt shellcheck has_command shellcheck"
-        echo "pip ruff==0.17.8 has_module ruff"
+        echo "pip ruff==0.17.8 python3 -m ruff --version"
         echo "pip mypy==2.5.0 has_module mypy"
         ;;
     sanitize)

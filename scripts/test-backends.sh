@@ -16,6 +16,7 @@ export XDG_CACHE_HOME=$drivers/cache OMP_WAIT_POLICY=passive
 
 # Seeded samples of the cases, since every kernel is a compile.
 matmul_checks() {
+    export BRAZEN_TUNING=impl=generic # the test drivers have no matrix units
     "$build/brazen" check --device="$1" --sample=7 --batch=tests/cases/matmul.txt &&
         "$build/brazen" check --device="$1" --sample=2 --batch=tests/cases/post_ops.txt &&
         "$build/brazen" check --device="$1" --sample=3 --batch=tests/cases/generic/map.txt

@@ -16,6 +16,7 @@ enum {
     MULTIPLIERS = 128,
     STEP_LATENCY = 1040,  // of a fetch and a barrier
     LAUNCH_CYCLES = 3200, // of the kernel that adds up the slices
+    RESULT_CYCLES = 30,   // for each of a thread's
     MEMORY_BYTES_PER_CYCLE = 11,
     PARTIAL_BYTES_PER_CYCLE = 15,
     MAX_SPLITS = 256,
@@ -52,9 +53,11 @@ static double cycles(const brz_hw *hw, const brz_contraction *problem, const brz
     const double loop = (double)brz_ceil_div(problem->k, (int64_t)tile->k * splits) *
                         ((double)waves * step_cycles(busy, tile->resident) +
                          step_cycles(busy, per_unit % tile->resident));
-    if (splits == 1) return loop;
+    const double finish = (double)(brz_ceil_div(per_unit, tile->resident) * tile->thread_m *
+                                   tile->thread_n * RESULT_CYCLES);
+    if (splits == 1) return loop + finish;
     const double partials = (double)splits * (double)brz_space_count(&problem->chain.space);
-    return loop + LAUNCH_CYCLES +
+    return loop + finish + LAUNCH_CYCLES +
            2 * sizeof(float) * partials / PARTIAL_BYTES_PER_CYCLE / hw->units;
 }
 

@@ -9,6 +9,7 @@
 
 enum {
     FEW_ROWS = 8,
+    FEW_TERMS = 8,
     LONG_K = 16384, // up to here, splits within a cluster are enough
 };
 
@@ -25,6 +26,8 @@ static const char *objection(const brz_contraction *problem) {
         return "scales that vary along K must each cover 128 bytes of it, and 128 columns";
     if (brz_size_m(problem) <= FEW_ROWS && widens_weights(problem))
         return "so few rows would not repay widening the weights";
+    if (problem->k < FEW_TERMS && brz_size_n(problem) < FEW_TERMS)
+        return "so few terms and columns would not repay padding the operands";
     return NULL;
 }
 

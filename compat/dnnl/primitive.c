@@ -5,16 +5,17 @@
 #include "verbose.h"
 
 static dnnl_status_t create(dnnl_primitive_t *result, const primitive_desc *pd, bool *was_cached) {
-    dnnl_primitive_t primitive = calloc(1, sizeof *primitive);
-    if (!primitive) return dnnl_out_of_memory;
-    primitive->pd = pd_retain(pd);
-    dnnl_status_t status = pd->rest ? create(&primitive->rest, pd->rest, NULL) : dnnl_success;
-    if (!status && !is_plain_copy(pd)) status = cache_acquire(pd, &primitive->compiled, was_cached);
-    if (status)
-        dnnl_primitive_destroy(primitive);
-    else
-        *result = primitive;
-    return status;
+    struct dnnl_primitive made = {0};
+    if (!is_plain_copy(pd)) TRY(cache_acquire(pd, &made.compiled, was_cached));
+    const dnnl_status_t status = pd->rest ? create(&made.rest, pd->rest, NULL) : dnnl_success;
+    *result = status ? NULL : duplicate(&made, sizeof made);
+    if (*result) {
+        (*result)->pd = pd_retain(pd);
+        return dnnl_success;
+    }
+    cache_release(made.compiled);
+    dnnl_primitive_destroy(made.rest);
+    return status ? status : dnnl_out_of_memory;
 }
 
 dnnl_status_t dnnl_primitive_create(dnnl_primitive_t *result, const primitive_desc *pd) {

@@ -104,21 +104,13 @@ bool run(dnnl_status_t creation);
 void end_problem(void);
 desc queried(int id); // of p.forward
 
+// clang-format off
 #define EACH_FAMILY(X)                                                                             \
-    X(descriptors)                                                                                 \
-    X(attributes)                                                                                  \
-    X(gemm)                                                                                        \
-    X(eltwise)                                                                                     \
-    X(binary)                                                                                      \
-    X(prelu)                                                                                       \
-    X(reorder)                                                                                     \
-    X(concat)                                                                                      \
-    X(sum)                                                                                         \
-    X(shuffle)                                                                                     \
-    X(softmax)                                                                                     \
-    X(reduction)                                                                                   \
-    X(convolution) X(deconvolution) X(inner_product) X(matmul) X(sparse_matmul) X(pooling)         \
-        X(resampling) X(lrn) X(batch_norm) X(group_norm) X(layer_norm) X(rnn)
+    X(descriptors) X(attributes) X(gemm) X(eltwise) X(binary) X(prelu) X(reorder) X(concat) X(sum) \
+    X(shuffle) X(softmax) X(reduction) X(convolution) X(deconvolution) X(inner_product) X(matmul)  \
+    X(sparse_matmul) X(pooling) X(resampling) X(lrn) X(batch_norm) X(group_norm) X(layer_norm)     \
+    X(rnn)
+// clang-format on
 #define DECLARE_FAMILY(name) void try_##name(void);
 EACH_FAMILY(DECLARE_FAMILY)
 void try_names(void);

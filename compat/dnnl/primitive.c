@@ -4,25 +4,30 @@
 #include "undeclared.h"
 #include "verbose.h"
 
-static dnnl_status_t create(dnnl_primitive_t *result, const primitive_desc *pd, bool *was_cached) {
-    struct dnnl_primitive made = {0};
-    if (!is_plain_copy(pd)) TRY(cache_acquire(pd, &made.compiled, was_cached));
-    const dnnl_status_t status = pd->rest ? create(&made.rest, pd->rest, NULL) : dnnl_success;
-    *result = status ? NULL : duplicate(&made, sizeof made);
-    if (*result) {
-        (*result)->pd = pd_retain(pd);
-        return dnnl_success;
+// Each part joins the list before it can fail, so the caller destroys `*list` either way.
+static dnnl_status_t add_parts(dnnl_primitive_t *list, const primitive_desc *pd, bool *was_cached) {
+    for (; pd; pd = pd->rest, list = &(*list)->rest) {
+        *list = calloc(1, sizeof **list);
+        if (!*list) return dnnl_out_of_memory;
+        (*list)->pd = pd_retain(pd);
+        compiled *entry = NULL;
+        if (!is_plain_copy(pd)) TRY(cache_acquire(pd, &entry, was_cached));
+        (*list)->compiled = entry;
     }
-    cache_release(made.compiled);
-    dnnl_primitive_destroy(made.rest);
-    return status ? status : dnnl_out_of_memory;
+    return dnnl_success;
 }
 
 dnnl_status_t dnnl_primitive_create(dnnl_primitive_t *result, const primitive_desc *pd) {
     NEED(result && pd);
     const double start = milliseconds();
     bool was_cached = false;
-    TRY(create(result, pd, &was_cached));
+    *result = NULL;
+    const dnnl_status_t status = add_parts(result, pd, &was_cached);
+    if (status) {
+        dnnl_primitive_destroy(*result);
+        *result = NULL;
+        return status;
+    }
     if (is_logging(LOG_CREATION))
         log_primitive(was_cached ? "create:cache_hit" : "create:cache_miss", pd, 0, NULL, start);
     return dnnl_success;
@@ -72,7 +77,7 @@ dnnl_status_t dnnl_impl_zero_pad(const_dnnl_memory_t memory, dnnl_stream_t strea
     TRY(pd_finish(pd, BRZ_ZEROPAD(.dst = pd_output(pd, DNNL_ARG_DST, &memory->desc)), NULL, 0,
                   &pd));
     dnnl_primitive_t primitive = NULL;
-    dnnl_status_t status = create(&primitive, pd, NULL);
+    dnnl_status_t status = add_parts(&primitive, pd, NULL);
     if (!status)
         status = primitive_run(primitive, stream, 1,
                                &(dnnl_exec_arg_t){DNNL_ARG_DST, (dnnl_memory_t)memory});

@@ -15,6 +15,7 @@ SLOTS = {
     "query": 40,
     "key": 41,
     "value": 42,
+    "attention_mask": 43,
     "log_sum_exp": 44,
     "key_lengths": 46,
     "page_table": 47,
@@ -47,13 +48,14 @@ class Shape(NamedTuple):
         return {n: torch.randn(d, dtype=torch.bfloat16) for n, d in zip(_INPUTS, dims, strict=True)}
 
 
-def _attend(shape: Shape, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> Tensors:
+def _attend(shape: Shape, query: torch.Tensor, *rest: torch.Tensor) -> Tensors:
+    """After the query come key, value, and perhaps a mask."""
     backends = attention.SDPBackend
     with attention.sdpa_kernel(
         backends.CUDNN_ATTENTION if query.is_cuda else backends.FLASH_ATTENTION
     ):
         dst = functional.scaled_dot_product_attention(
-            query, key, value, is_causal=shape.causal, enable_gqa=shape.heads != shape.key_heads
+            query, *rest, is_causal=shape.causal, enable_gqa=shape.heads != shape.key_heads
         )
     return {"dst": dst.contiguous()}
 
@@ -65,6 +67,22 @@ def forward(shape: Shape) -> Problem:
         shape.inputs,
         lambda t: _attend(shape, *(t[name] for name in _INPUTS)),
         "attention",
+    )
+
+
+def masked(shape: Shape) -> Problem:
+    """All sequences and heads add one matrix to their scores."""
+
+    def inputs() -> Tensors:
+        mask = torch.randn(1, 1, shape.queries, shape.keys, dtype=torch.bfloat16)
+        return shape.inputs() | {"attention_mask": mask}
+
+    return Problem(
+        f"{shape}, with a mask",
+        shape.text("--ktag=abdc --mask=buffer_2d --mdt=bf16"),
+        inputs,
+        lambda t: _attend(shape, *(t[name] for name in (*_INPUTS, "attention_mask"))),
+        "attention_masked",
     )
 
 
@@ -137,4 +155,6 @@ ROWS = (
     paged(_DECODE, 16),
     paged(_DECODE, 256),
     backward(Shape(4, 32, 32, 4096, 4096, 128, causal=True)),
+    masked(Shape(4, 32, 32, 4096, 4096, 128)),
+    masked(Shape(32, 16, 16, 384, 384, 64)),
 )

@@ -39,14 +39,19 @@ static brz_status plan_zeros(brz_plan *plan, brz_map *map) {
     return brz_space_count(&map->chain.space) ? brz_plan_map(plan, map) : BRZ_OK;
 }
 
+brz_status brz_attention_fill(brz_plan *plan, const brz_space *space, const brz_view *view,
+                              float value) {
+    brz_map map;
+    brz_chain_init(&map.chain, space, view);
+    if (value != 0) brz_chain_append(&map.chain, BRZ_LINEAR, 0, value, NULL, NULL);
+    return plan_zeros(plan, &map);
+}
+
 static brz_status fill(brz_plan *plan, const brz_attention *problem, brz_attention_tensor tensor,
                        float value) {
     if (!brz_attention_has(problem, tensor)) return BRZ_OK;
     const brz_space space = brz_attention_space(problem, tensor);
-    brz_map map;
-    brz_chain_init(&map.chain, &space, &problem->views[tensor]);
-    if (value != 0) brz_chain_append(&map.chain, BRZ_LINEAR, 0, value, NULL, NULL);
-    return plan_zeros(plan, &map);
+    return brz_attention_fill(plan, &space, &problem->views[tensor], value);
 }
 
 // No query has a key to see.

@@ -72,6 +72,8 @@ int brz_attention_band(const brz_attention *problem, int rows);
 brz_space brz_attention_space(const brz_attention *problem, brz_attention_tensor tensor);
 void brz_attention_copy(brz_attention *to, const brz_attention *from);
 
+brz_status brz_attention_fill(brz_plan *plan, const brz_space *space, const brz_view *view,
+                              float value);
 brz_status brz_plan_attention(brz_plan *plan, brz_attention *problem);
 
 extern const brz_impl brz_cpu_attention;

@@ -14,7 +14,8 @@
 #include "stress.h"
 #include "support.h"
 
-enum { ATTEMPTS = 200, SECONDS_ALLOWED = 3, SMALL = 1 << 16 };
+// The limit on time only ends a hang. Under a sanitizer, the longest valid plan takes seconds.
+enum { ATTEMPTS = 200, SECONDS_ALLOWED = 30, SMALL = 1 << 16 };
 
 typedef struct vandal {
     problem *problem;

@@ -161,9 +161,8 @@ BRZ_ELTWISE_FORMULA(gelu_tanh_fast) {
 
 // ---- Derivatives, at src or, for those named _dst, at dst ---------------------------------------
 
-REAL_FN real real_unless_nan(real x, real value) {
-    return real_select(real_abs(x) >= 0.0f, value, x);
-}
+// Not by |x| >= 0, with which NVIDIA's OpenCL driver loses the NaN.
+REAL_FN real real_unless_nan(real x, real value) { return real_select(x != x, x, value); }
 
 // `inside` where x is strictly between the limits, and 0 elsewhere.
 REAL_FN real real_between(real x, float low, float high, float inside) {

@@ -162,7 +162,9 @@ BRZ_ELTWISE_FORMULA(gelu_tanh_fast) {
 // ---- Derivatives, at src or, for those named _dst, at dst ---------------------------------------
 
 // Not by |x| >= 0, with which NVIDIA's OpenCL driver loses the NaN.
-REAL_FN real real_unless_nan(real x, real value) { return real_select(x != x, x, value); }
+REAL_FN real real_unless_nan(real x, real value) {
+    return real_select(x != x, x, value); // NOLINT(misc-redundant-expression)
+}
 
 // `inside` where x is strictly between the limits, and 0 elsewhere.
 REAL_FN real real_between(real x, float low, float high, float inside) {

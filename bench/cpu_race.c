@@ -122,7 +122,7 @@ static void create_primitive(race *r, const race_row *row, brz_tensor t[RACE_TEN
     t[RACE_SRC] = *BRZ_TENSOR(row->dtype, d[0], d[1]);
     t[RACE_DST] = *BRZ_TENSOR(row->dtype, d[0], d[2]);
     t[RACE_WEIGHTS] = *BRZ_TENSOR_WITH(row->dtype, BRZ_DIMS(d[1], d[2]), BRZ_STRIDES(1, d[1]));
-    if (strcmp(row->weights, "ab") == 0) t[RACE_WEIGHTS].layout = BRZ_DENSE;
+    if (strcmp(row->weights, "ab") == 0) t[RACE_WEIGHTS] = *BRZ_TENSOR(row->dtype, d[1], d[2]);
     if (strcmp(row->weights, "any") == 0) t[RACE_WEIGHTS].layout = BRZ_ANY;
     if (row->fused) t[RACE_BIAS] = *BRZ_TENSOR(BRZ_F32, 1, d[2]);
     brz_matmul_desc *desc =

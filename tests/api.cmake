@@ -2,6 +2,11 @@
 brazen_add_test(api_exports sh ${CMAKE_CURRENT_SOURCE_DIR}/api_exports.sh
   $<TARGET_FILE:brazen> ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include/brazen/config.h)
 
+if(NOT BRAZEN_SANITIZE)
+  brazen_add_test(api_record sh ${CMAKE_CURRENT_SOURCE_DIR}/command/run.sh
+    ${CMAKE_CURRENT_SOURCE_DIR}/api_record.py)
+endif()
+
 # A sanitized library needs its own compiler's runtime, which another C++ compiler would not link.
 if(NOT BRAZEN_SANITIZE)
   include(CheckLanguage)

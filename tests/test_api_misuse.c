@@ -37,6 +37,8 @@ static void test_tensors(brz_device *device) {
         {COPY_FROM(F32(4, -4)), BRZ_INVALID, "negative size, -4"},
         {COPY_FROM(F32(INT64_MAX, INT64_MAX)), BRZ_INVALID, "too large"},
         {COPY_FROM(F32_WITH(BRZ_DIMS(4, 4), BRZ_STRIDES(4, -1))), BRZ_INVALID, "negative stride"},
+        {COPY_FROM(F32_WITH(BRZ_DIMS(4, 4), .strides = {1, 4})), BRZ_INVALID, "be BRZ_STRIDED"},
+        {COPY_FROM(F32_WITH(BRZ_DIMS(4, 4), .block_count = 1)), BRZ_INVALID, "be BRZ_STRIDED"},
         {COPY_FROM(F32_WITH(BRZ_DIMS(4, 4), BRZ_STRIDES(INT64_MAX, 1))), BRZ_INVALID, "too large"},
         {COPY_FROM(F32_WITH(BRZ_DIMS(4, 4), .alignment = 12)), BRZ_INVALID, "alignment 12"},
         {COPY_FROM(F32_WITH(BRZ_DIMS(4, 4), BRZ_STRIDES(4, 1), .block_count = 7)), BRZ_INVALID,

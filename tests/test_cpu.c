@@ -85,8 +85,8 @@ static void test_threads_and_ends(const int64_t mkn[3], brz_dtype dtype, int tra
     brz_tensor a = *BRZ_TENSOR_WITH(dtype, BRZ_DIMS(m, k), BRZ_STRIDES(1, m));
     brz_tensor b = *BRZ_TENSOR_WITH(dtype, BRZ_DIMS(k, n), BRZ_STRIDES(1, k));
     const brz_tensor *bias = BRZ_TENSOR(dtype, 1, n), *c = BRZ_TENSOR(BRZ_F32, m, n);
-    if (!(transposes & 1)) a.layout = BRZ_DENSE;
-    if (!(transposes & 2)) b.layout = BRZ_DENSE;
+    if (!(transposes & 1)) a = *BRZ_TENSOR(dtype, m, k);
+    if (!(transposes & 2)) b = *BRZ_TENSOR(dtype, k, n);
     const brz_matmul_desc *desc = BRZ_MATMUL(.src = &a, .weights = &b, .bias = bias, .dst = c,
                                              .post_ops = BRZ_POST_OPS(brz_gelu_erf()));
     char what[64];

@@ -11,10 +11,6 @@
 
 #include <brazen/brazen.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // A device in the caller's context; NULL is the thread's current one. `desc` may be NULL, and its
 // name is ignored.
 BRZ_API brz_status brz_cuda_device_wrap(void *handle, const brz_device_desc *desc,
@@ -27,7 +23,4 @@ BRZ_API brz_status brz_cuda_device_context(const brz_device *device, void **hand
 BRZ_API brz_status brz_cuda_stream_handle(const brz_stream *stream, void **handle);
 BRZ_API brz_status brz_cuda_event_handle(const brz_event *event, void **handle);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

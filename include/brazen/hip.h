@@ -11,10 +11,6 @@
 
 #include <brazen/brazen.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // NULL is the default stream.
 BRZ_API brz_status brz_hip_stream_wrap(brz_device *device, void *handle, brz_stream **stream);
 BRZ_API brz_status brz_hip_event_wrap(brz_device *device, void *handle, brz_event **event);
@@ -24,7 +20,4 @@ BRZ_API brz_status brz_hip_device_index(const brz_device *device, int *index);
 BRZ_API brz_status brz_hip_stream_handle(const brz_stream *stream, void **handle);
 BRZ_API brz_status brz_hip_event_handle(const brz_event *event, void **handle);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

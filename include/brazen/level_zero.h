@@ -10,10 +10,6 @@
 
 #include <brazen/brazen.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // What ze_driver_handle_t and the others point to, so that no Level Zero header is needed.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 struct _ze_driver_handle_t;
@@ -48,7 +44,4 @@ BRZ_API brz_status brz_level_zero_stream_handle(const brz_stream *stream,
 BRZ_API brz_status brz_level_zero_event_handle(const brz_event *event,
                                                struct _ze_event_handle_t **handle);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

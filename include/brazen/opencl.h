@@ -10,10 +10,6 @@
 
 #include <brazen/brazen.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // What cl_device_id and the others point to, so that no OpenCL header is needed.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 struct _cl_device_id;
@@ -44,7 +40,4 @@ BRZ_API brz_status brz_opencl_event_handle(const brz_event *event, struct _cl_ev
 BRZ_API brz_status brz_opencl_memory_buffer(const brz_device *device, const void *memory,
                                             brz_buffer *buffer);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -33,7 +33,7 @@ def batch_norm(
         variance=variance if given_statistics else written("variance", variance),
         post_ops=post_ops,
         epsilon=epsilon,
-        fixed_statistics=given_statistics,
+        given_statistics=given_statistics,
     )
 
 
@@ -66,7 +66,7 @@ def batch_norm_backward(
         diff_scale=written("diff_scale", diff_scale),
         diff_shift=written("diff_shift", diff_shift),
         epsilon=epsilon,
-        fixed_statistics=given_statistics,
+        given_statistics=given_statistics,
     )
 
 
@@ -98,7 +98,7 @@ def group_norm(
         post_ops=post_ops,
         epsilon=epsilon,
         groups=integer("groups", groups, least=1),
-        fixed_statistics=given_statistics,
+        given_statistics=given_statistics,
     )
 
 
@@ -133,5 +133,5 @@ def group_norm_backward(
         diff_shift=written("diff_shift", diff_shift),
         epsilon=epsilon,
         groups=integer("groups", groups, least=1),
-        fixed_statistics=given_statistics,
+        given_statistics=given_statistics,
     )

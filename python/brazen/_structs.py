@@ -69,7 +69,7 @@ _LAYER = _tensors("src weights bias dst diff_src diff_weights diff_bias diff_dst
 _CHANNEL_NORM = (
     _tensors("src dst scale shift mean variance diff_dst diff_src diff_scale diff_shift diff_src1"),
     _of(_F32, "epsilon"),
-    _of(_U32, "groups fixed_statistics"),
+    _of(_U32, "groups given_statistics"),
 )
 
 MATMUL = _descriptor(

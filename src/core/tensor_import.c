@@ -74,6 +74,12 @@ brz_status brz_tensor_check_size(const char *name, const brz_tensor *tensor) {
     return BRZ_OK;
 }
 
+static bool has_strides_or_blocks(const brz_tensor *tensor) {
+    for (uint32_t d = 0; d < tensor->rank && d < BRZ_MAX_RANK; d++)
+        if (tensor->strides[d]) return true;
+    return tensor->block_count > 0;
+}
+
 // Equal tensors then have equal bytes.
 static void clear_unused(brz_tensor *tensor) {
     for (uint32_t d = tensor->rank; d < BRZ_MAX_RANK; d++) tensor->dims[d] = tensor->strides[d] = 0;
@@ -86,6 +92,9 @@ static void clear_unused(brz_tensor *tensor) {
 brz_status brz_tensor_import(const char *name, const brz_tensor *theirs, brz_tensor *ours) {
     if (!theirs) return brz_fail(BRZ_INVALID, "%s is NULL; it needs a tensor", name);
     BRZ_TRY(brz_import(name, ours, sizeof *ours, theirs, theirs->size, BRZ_FIRST_TENSOR_SIZE));
+    if (ours->layout == BRZ_DENSE && has_strides_or_blocks(ours))
+        return brz_fail(BRZ_INVALID, "%s has strides or blocks, so its layout must be BRZ_STRIDED",
+                        name);
     if (ours->layout != BRZ_STRIDED) {
         memset(ours->strides, 0, sizeof ours->strides);
         ours->block_count = 0;

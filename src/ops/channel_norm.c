@@ -47,19 +47,22 @@ brz_status brz_channel_norm_describe(const void *theirs, brz_operation *op) {
                        *(const uint32_t *)theirs, FIRST_DESC_SIZE));
     const brz_channel_norm norm = {.per_sample = desc.kind == BRZ_KIND_GROUP_NORM,
                                    .backward = desc.diff_dst != NULL,
-                                   .fixed_statistics = desc.fixed_statistics != 0,
+                                   .given_statistics = desc.given_statistics,
                                    .epsilon = desc.epsilon,
                                    .groups = desc.groups ? desc.groups : 1};
     *(brz_channel_norm *)op->settings = norm;
     if (!(desc.epsilon >= 0 && isfinite(desc.epsilon)))
         return brz_fail(BRZ_INVALID, "epsilon is %g; it must be finite and not negative",
                         desc.epsilon);
+    if (desc.given_statistics > 1)
+        return brz_fail(BRZ_INVALID, "given_statistics is %u; it must be 0 or 1",
+                        desc.given_statistics);
     if (desc.groups && !norm.per_sample)
         return brz_fail(BRZ_INVALID, "groups is %u, but batch norm has none", desc.groups);
 
     BRZ_TRY(norm.backward ? add_backward(&desc, op) : add_forward(&desc, op));
     BRZ_TRY(add_optional(op, BRZ_SCALE, "scale", desc.scale, BRZ_READ));
-    const bool reads_statistics = norm.backward || norm.fixed_statistics;
+    const bool reads_statistics = norm.backward || norm.given_statistics;
     if (reads_statistics || desc.mean || desc.variance) {
         const unsigned use = reads_statistics ? BRZ_READ : BRZ_WRITTEN;
         BRZ_TRY(brz_operation_add(op, BRZ_MEAN, "mean", desc.mean, use));
@@ -132,13 +135,13 @@ static void print_options(const brz_operation *op, brz_text *text) {
     const brz_tensor *scale = tensor_in(op, BRZ_SCALE), *shift = tensor_in(op, BRZ_SHIFT);
     const brz_tensor *diff_scale = tensor_in(op, BRZ_DIFF(BRZ_SCALE));
     const brz_tensor *diff_shift = tensor_in(op, BRZ_DIFF(BRZ_SHIFT));
-    const char *forward = tensor_in(op, BRZ_MEAN) && !norm->fixed_statistics ? "FWD_D" : "FWD_I";
+    const char *forward = tensor_in(op, BRZ_MEAN) && !norm->given_statistics ? "FWD_D" : "FWD_I";
     const char *backward = diff_scale || diff_shift ? "BWD_DW" : "BWD_D";
     const char *relu = norm->backward && tensor_in(op, BRZ_DST) ? "R" : "";
     if (!scale) scale = diff_scale;
     if (!shift) shift = diff_shift;
     brz_text_join(text, " --dir=", norm->backward ? backward : forward,
-                  " --flags=", norm->fixed_statistics ? "G" : "", scale ? "C" : "",
+                  " --flags=", norm->given_statistics ? "G" : "", scale ? "C" : "",
                   shift ? "H" : "", tensor_in(op, BRZ_DIFF(BRZ_SRC1)) ? "A" : relu, NULL);
     if (scale || shift)
         brz_text_printf(text, " --ss_dt=%s", brz_dtype_name((scale ? scale : shift)->dtype));

@@ -5,7 +5,7 @@
 
 typedef struct brz_channel_norm {
     bool per_sample; // group norm
-    bool backward, fixed_statistics;
+    bool backward, given_statistics;
     float epsilon;
     int64_t groups; // group norm's
 } brz_channel_norm;

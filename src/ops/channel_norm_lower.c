@@ -34,7 +34,7 @@ brz_status brz_channel_norm_lower(const brz_operation *op, brz_plan *plan) {
     const int64_t channels = space.dims[BRZ_CHANNEL_AXIS];
     const int64_t groups = norm->per_sample ? norm->groups : channels;
     brz_norm problem = {
-        .fixed_statistics = norm->fixed_statistics,
+        .given_statistics = norm->given_statistics,
         .coefficients = {.backward = norm->backward,
                          .epsilon = norm->epsilon,
                          .samples = samples,

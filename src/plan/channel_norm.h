@@ -21,7 +21,7 @@ typedef struct brz_norm_coefficients {
     int64_t samples, groups, group_size; // batch norm has one sample, and groups of one
     int64_t terms;                       // in one statistic
     // Over [sample, channel]: moments forward, and gradient sums backward. With no splits, the
-    // statistics are fixed.
+    // statistics are given.
     brz_partials partials;
     brz_view mean, variance; // over [sample, group]; written if there are moments
     brz_view scale, shift;   // over [sample, channel], like the next two
@@ -53,7 +53,7 @@ enum { BRZ_SAMPLE_AXIS, BRZ_CHANNEL_AXIS };
 
 // Batch or group norm, in either direction, over a space of [sample, channel, spatial...].
 typedef struct brz_norm {
-    bool fixed_statistics;
+    bool given_statistics;
     brz_norm_coefficients coefficients; // its sizes, epsilon, statistics, scale and shift
     brz_affine affine;                  // all but the coefficients
     brz_view masked_gradient;           // an optional output, like the next

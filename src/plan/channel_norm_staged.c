@@ -54,12 +54,12 @@ static brz_status plan_affine(const stages *s) {
 }
 
 static brz_status plan_forward(stages *s) {
-    if (!s->norm->fixed_statistics) BRZ_TRY(plan_partials(s));
+    if (!s->norm->given_statistics) BRZ_TRY(plan_partials(s));
     BRZ_TRY(brz_plan_norm_coefficients(s->plan, &s->coefficients));
     return plan_affine(s);
 }
 
-// With fixed statistics, diff_src does not depend on src.
+// With given statistics, diff_src does not depend on src.
 static brz_status plan_fixed_gradient(const stages *s) {
     brz_map map = {.has_src = true, .src = s->norm->affine.gradient};
     const brz_view gain = coefficient(s, BRZ_GAIN);
@@ -72,13 +72,13 @@ static brz_status plan_fixed_gradient(const stages *s) {
 static brz_status plan_backward(stages *s) {
     brz_norm_coefficients *c = &s->coefficients;
     const brz_view *sums = s->norm->channel_sums;
-    const bool is_fixed = s->norm->fixed_statistics;
-    if (!is_fixed || sums[0].dtype || sums[1].dtype) BRZ_TRY(plan_partials(s));
+    const bool is_given = s->norm->given_statistics;
+    if (!is_given || sums[0].dtype || sums[1].dtype) BRZ_TRY(plan_partials(s));
     const bool are_channels = c->samples == 1 && c->group_size == 1;
     if (are_channels && sums[0].dtype == BRZ_F32) c->diff_shift = sums[0];
     if (are_channels && sums[1].dtype == BRZ_F32) c->diff_scale = sums[1];
     BRZ_TRY(brz_plan_norm_coefficients(s->plan, c));
-    BRZ_TRY(is_fixed ? plan_fixed_gradient(s) : plan_affine(s));
+    BRZ_TRY(is_given ? plan_fixed_gradient(s) : plan_affine(s));
 
     brz_channel_sums rest = {.samples = c->samples,
                              .channels = c->groups * c->group_size,

@@ -68,6 +68,8 @@ static void resize_everywhere(vandal *v) {
             if (o->declared.dims[d] != from || d >= (int)o->declared.rank) continue;
             o->declared.dims[d] = to;
             o->declared.layout = layout;
+            o->declared.block_count = 0;
+            memset(o->declared.strides, 0, sizeof o->declared.strides);
         }
 }
 

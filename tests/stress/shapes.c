@@ -1,6 +1,7 @@
 // Memory stays flat over 100,000 distinct shapes: of primitives that come and go, or of one with
 // dynamic sizes. The shapes differ in each dim that the case gives as 7.
 #include <stdio.h>
+#include <string.h>
 
 #include "ops/primitive.h"
 #include "saboteur.h"
@@ -17,6 +18,8 @@ static brz_status plan_shape(subject *s, const problem *model, int64_t size,
             if (model->operands[i].actual.dims[d] != VARIED) continue;
             tensor->dims[d] = size;
             tensor->layout = BRZ_DENSE;
+            tensor->block_count = 0;
+            memset(tensor->strides, 0, sizeof tensor->strides);
         }
     }
     if (dynamic) {

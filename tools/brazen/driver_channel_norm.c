@@ -8,7 +8,7 @@
 #include "keyed.h"
 
 enum { FWD_D, FWD_I, FWD_B, BWD_D, BWD_DW };
-enum { FIXED = 1, SCALE = 2, SHIFT = 4, RELU = 8, ADD_RELU = 16 };
+enum { GIVEN = 1, SCALE = 2, SHIFT = 4, RELU = 8, ADD_RELU = 16 };
 
 typedef struct settings {
     attributes attributes;
@@ -129,7 +129,7 @@ static void add_vectors(const settings *s, int64_t channels, problem *p,
 static void add_statistics(const settings *s, const dim_list *dims, problem *p,
                            brz_channel_norm_desc *desc) {
     const tensor_spec spec = {.dtype = BRZ_F32, .tag = ROW_MAJOR};
-    if (s->flags & FIXED || s->direction >= BWD_D) {
+    if (s->flags & GIVEN || s->direction >= BWD_D) {
         desc->mean = problem_add_range(p, BRZ_MEAN, "mean", &spec, dims, -1, 1);
         desc->variance = problem_add_range(p, BRZ_VARIANCE, "variance", &spec, dims, 0.25, 4);
     } else if (s->direction != FWD_I) {
@@ -149,7 +149,7 @@ static brz_status describe(const settings *s, const char *text, bool has_groups,
     if (!groups || groups > UINT32_MAX || keyed.channels % groups)
         return expected("a g that divides ic", text);
     desc->groups = has_groups ? (uint32_t)groups : 0;
-    desc->fixed_statistics = s->flags & FIXED;
+    desc->given_statistics = s->flags & GIVEN;
 
     const dim_list dims = keyed_input_dims(&keyed);
     if (s->direction >= BWD_D)

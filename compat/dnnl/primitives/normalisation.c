@@ -117,7 +117,7 @@ static dnnl_status_t create(primitive_desc **result, dnnl_engine_t engine, bool 
     if (n->groups) PD_PARAMETER(pd, dnnl_query_group_size_s64, n->groups);
     brz_channel_norm_desc *desc =
         BRZ_BATCH_NORM(.epsilon = n->epsilon, .groups = (uint32_t)n->groups,
-                       .fixed_statistics = (n->flags & dnnl_use_global_stats) != 0);
+                       .given_statistics = (n->flags & dnnl_use_global_stats) != 0);
     if (n->groups) desc->kind = BRZ_KIND_GROUP_NORM;
     pd->model = n->src;
     desc->src = pd_input(pd, DNNL_ARG_SRC, n->src);
@@ -139,7 +139,7 @@ static dnnl_status_t create(primitive_desc **result, dnnl_engine_t engine, bool 
                        .diff_dst = desc->diff_dst, .diff_src = desc->diff_src,
                        .diff_scale = desc->diff_scale, .diff_shift = desc->diff_shift,
                        .epsilon = n->epsilon, .rms = (n->flags & dnnl_rms_norm) != 0,
-                       .given_statistics = desc->fixed_statistics);
+                       .given_statistics = desc->given_statistics);
     return pd_finish(pd, layer, &layer->post_ops, takes, result);
 }
 

@@ -1,6 +1,8 @@
-// Scaled dot-product attention. Part of <brazen/brazen.h>.
+// Scaled dot-product attention.
 #ifndef BRAZEN_PRIMITIVES_ATTENTION_H
 #define BRAZEN_PRIMITIVES_ATTENTION_H
+
+#include <brazen/primitive.h>
 
 // Slots, besides BRZ_DST, BRZ_DROPOUT_SEED and BRZ_DROPOUT_OFFSET.
 enum {

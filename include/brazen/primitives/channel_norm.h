@@ -1,6 +1,8 @@
-// Batch and group normalisation. Part of <brazen/brazen.h>.
+// Batch and group normalisation.
 #ifndef BRAZEN_PRIMITIVES_CHANNEL_NORM_H
 #define BRAZEN_PRIMITIVES_CHANNEL_NORM_H
+
+#include <brazen/primitive.h>
 
 // dst = post_ops(scale (src - mean) / sqrt(variance + epsilon) + shift). src is [N, C] and up to
 // three spatial dims. Batch norm has a mean and a population variance for each channel, [C]; group
@@ -12,7 +14,7 @@ typedef struct brz_channel_norm_desc {
     // diff_dst counts as zero.
     const brz_tensor *dst;
     const brz_tensor *scale, *shift; // optional, [C]; backward takes no shift
-    // f32, both or neither. Inputs backward and with `fixed_statistics`; else optional outputs.
+    // f32, both or neither. Inputs backward and with `given_statistics`; else optional outputs.
     const brz_tensor *mean, *variance;
 
     const brz_tensor *diff_dst, *diff_src;
@@ -22,7 +24,7 @@ typedef struct brz_channel_norm_desc {
     brz_post_ops post_ops;     // forward only
     float epsilon;             // taken as given
     uint32_t groups;           // group norm's, a divisor of C; 0: 1
-    uint32_t fixed_statistics; // not 0: they are given, and do not depend on src
+    uint32_t given_statistics; // 1: forward reads them, and backward takes them as constants
     uint32_t unused;
 } brz_channel_norm_desc;
 #define BRZ_BATCH_NORM(...) BRZ_DESC_(brz_channel_norm_desc, BRZ_KIND_BATCH_NORM, __VA_ARGS__)

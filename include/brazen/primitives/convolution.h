@@ -1,4 +1,4 @@
-// Convolution, deconvolution and inner product. Part of <brazen/brazen.h>.
+// Convolution, deconvolution and inner product.
 //
 // The tensors that a descriptor gives choose its pass:
 //     forward            dst = post_ops(src * weights + bias); the bias may be NULL
@@ -9,7 +9,7 @@
 #ifndef BRAZEN_PRIMITIVES_CONVOLUTION_H
 #define BRAZEN_PRIMITIVES_CONVOLUTION_H
 
-#include "spatial.h"
+#include <brazen/primitives/spatial.h>
 
 // Each output sums one window of src, over the channels of its group. Either pad may be negative,
 // which leaves that end of src out.

@@ -1,6 +1,8 @@
-// Primitives that work element by element. Part of <brazen/brazen.h>.
+// Primitives that work element by element.
 #ifndef BRAZEN_PRIMITIVES_ELEMENTWISE_H
 #define BRAZEN_PRIMITIVES_ELEMENTWISE_H
+
+#include <brazen/primitive.h>
 
 // Forward: dst = post_ops(algorithm(src)). May run in place.
 // Backward: diff_src = diff_dst algorithm'(src), and diff_src may be diff_dst's memory. Give dst in

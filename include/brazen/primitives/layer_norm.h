@@ -1,6 +1,8 @@
-// Layer and RMS normalisation. Part of <brazen/brazen.h>.
+// Layer and RMS normalisation.
 #ifndef BRAZEN_PRIMITIVES_LAYER_NORM_H
 #define BRAZEN_PRIMITIVES_LAYER_NORM_H
+
+#include <brazen/primitive.h>
 
 // Forward, over the last dim, with x = src + src1:
 //     dst = post_ops(scale (x - mean) / sqrt(variance + epsilon) + shift)

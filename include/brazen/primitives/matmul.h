@@ -1,6 +1,8 @@
-// Matrix multiplication, and the primitives that are made of it. Part of <brazen/brazen.h>.
+// Matrix multiplication, and the primitives that are made of it.
 #ifndef BRAZEN_PRIMITIVES_MATMUL_H
 #define BRAZEN_PRIMITIVES_MATMUL_H
+
+#include <brazen/primitive.h>
 
 enum {
     BRZ_GATE_WEIGHTS = 2,

@@ -1,6 +1,8 @@
-// Reductions. Part of <brazen/brazen.h>.
+// Reductions.
 #ifndef BRAZEN_PRIMITIVES_REDUCTION_H
 #define BRAZEN_PRIMITIVES_REDUCTION_H
+
+#include <brazen/primitive.h>
 
 // S is the sum of |x|^p.
 typedef enum brz_reduction_algorithm {

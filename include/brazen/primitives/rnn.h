@@ -1,6 +1,8 @@
-// Recurrent networks. Part of <brazen/brazen.h>.
+// Recurrent networks.
 #ifndef BRAZEN_PRIMITIVES_RNN_H
 #define BRAZEN_PRIMITIVES_RNN_H
+
+#include <brazen/primitive.h>
 
 // x is a layer's input, h its state and s the logistic function. Unless noted, a gate's argument is
 // weights x + bias + state_weights h + state_bias. Gates are listed in their order.

@@ -1,6 +1,8 @@
-// Softmax. Part of <brazen/brazen.h>.
+// Softmax.
 #ifndef BRAZEN_PRIMITIVES_SOFTMAX_H
 #define BRAZEN_PRIMITIVES_SOFTMAX_H
+
+#include <brazen/primitive.h>
 
 typedef enum brz_softmax_algorithm {
     BRZ_SOFTMAX_PLAIN = 0,       // a row that is all -infinity gives NaN

@@ -1,9 +1,11 @@
-// Pooling, resampling and local response normalisation. Part of <brazen/brazen.h>.
+// Pooling, resampling and local response normalisation.
 //
 // Dims are batch, channels, then up to three spatial ones, whatever the layout. A forward pass
 // takes src and dst; a backward pass takes diff_dst and diff_src instead, and no post-ops.
 #ifndef BRAZEN_PRIMITIVES_SPATIAL_H
 #define BRAZEN_PRIMITIVES_SPATIAL_H
+
+#include <brazen/primitive.h>
 
 #define BRZ_MAX_SPATIAL 3
 

@@ -110,7 +110,7 @@ static void prepare_statistic(const ref_problem *problem, norm *n, int64_t which
     const int64_t at[] = {which / n->groups, which % n->groups};
     region r = region_of(problem, n->per_sample ? at[0] : -1, at[1] * n->group_size, n->group_size);
     statistic *s = &n->statistics[which];
-    if (n->diff_dst || desc->fixed_statistics) {
+    if (n->diff_dst || desc->given_statistics) {
         s->mean = ref_input(n->mean, at + !n->per_sample);
         s->variance = ref_input(n->variance, at + !n->per_sample);
     } else {
@@ -144,7 +144,7 @@ static ref_range backward_value(const ref_problem *problem, const int64_t *index
     const norm *n = problem->state;
     const statistic *s = statistic_at(n, index);
     const ref_range direct = times(times(scale_at(n, index), s->inverse), gradient_at(n, index));
-    if (((const brz_channel_norm_desc *)problem->desc)->fixed_statistics) return direct;
+    if (((const brz_channel_norm_desc *)problem->desc)->given_statistics) return direct;
 
     const double terms = (double)n->terms;
     const ref_range factor = times(s->inverse, ref_exactly(-1 / terms));

@@ -37,7 +37,7 @@ static const char *arrange(const brz_hw *hw, const brz_norm *norm, job *j) {
     j->has_clusters = brz_gpu_is_hopper(hw);
     brz_affine *a = &j->affine;
     *a = norm->affine;
-    if (norm->fixed_statistics) return "the statistics are fixed";
+    if (norm->given_statistics) return "the statistics are given";
     if (a->mask.dtype || norm->masked_gradient.dtype) return "it takes no mask";
 
     brz_axes axes;

@@ -14,7 +14,7 @@ export BRAZEN_BUILD PYTHONPATH=$BRAZEN_BUILD/python:$PWD/tests/python
 export BRAZEN_REAL_MODELS=${BRAZEN_REAL_MODELS:-1} HF_HUB_DISABLE_PROGRESS_BARS=1
 # On a busy machine, the peers' threads spend minutes waiting for one another.
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1}
-(($#)) || set -- test_package test_primitives test_torch test_gpu test_examples
+(($#)) || set -- test_package test_primitives test_gradients test_manual test_torch test_gpu test_examples
 
 has_all='import importlib.util as u; exit(not all(map(u.find_spec, ["timm", "transformers"])))'
 for python in "${TORCH_PYTHON:-python3}" build-deps/pytorch/bin/python; do

@@ -13,14 +13,17 @@ from ._convolution import (
     convolution,
     convolution_backward_data,
     convolution_backward_weights,
+)
+from ._deconvolution import (
     deconvolution,
+    deconvolution_backward_data,
+    deconvolution_backward_weights,
 )
 from ._elementwise import (
     binary,
     concat,
     eltwise,
     eltwise_backward,
-    prelu,
     reorder,
     shuffle,
     weighted_sum,
@@ -33,12 +36,18 @@ from ._errors import (
     UnavailableError,
     UnsupportedError,
 )
+from ._inner_product import (
+    inner_product,
+    inner_product_backward_data,
+    inner_product_backward_weights,
+)
 from ._layer_norm import layer_norm, layer_norm_backward
-from ._matmul import gated_mlp, grouped_matmul, inner_product, matmul, sparse_matmul
+from ._matmul import gated_mlp, grouped_matmul, matmul, sparse_matmul
 from ._post_ops import PostOps
+from ._prelu import prelu, prelu_backward
 from ._reduction import reduction, softmax, softmax_backward
-from ._rnn import rnn
-from ._spatial import lrn, pooling, resampling
+from ._rnn import rnn, rnn_backward
+from ._spatial import lrn, lrn_backward, pooling, pooling_backward, resampling, resampling_backward
 from ._tensors import Array, Quantised
 
 __version__ = _core.version()
@@ -63,6 +72,8 @@ __all__ = [
     "convolution_backward_data",
     "convolution_backward_weights",
     "deconvolution",
+    "deconvolution_backward_data",
+    "deconvolution_backward_weights",
     "eltwise",
     "eltwise_backward",
     "gated_mlp",
@@ -70,16 +81,23 @@ __all__ = [
     "group_norm_backward",
     "grouped_matmul",
     "inner_product",
+    "inner_product_backward_data",
+    "inner_product_backward_weights",
     "layer_norm",
     "layer_norm_backward",
     "lrn",
+    "lrn_backward",
     "matmul",
     "pooling",
+    "pooling_backward",
     "prelu",
+    "prelu_backward",
     "reduction",
     "reorder",
     "resampling",
+    "resampling_backward",
     "rnn",
+    "rnn_backward",
     "shuffle",
     "softmax",
     "softmax_backward",

@@ -1,16 +1,14 @@
-"""Convolution, its gradients, and deconvolution. Images are [N, C, spatial...] in any layout."""
+"""Convolution and its gradients. Images are [N, C, spatial...] in any layout."""
 
-import dataclasses
 from collections.abc import Sequence
 
 from . import _structs
-from ._errors import InvalidError
 from ._names import MATHS, Math, choice
 from ._plans import primitive
 from ._post_ops import PostOps
 from ._requests import request
 from ._tensors import A, Array, Input, integer, integers, output, tensor, written
-from ._windows import Padding, PerDim, Window, per_dim
+from ._windows import Padding, PerDim, Window
 
 
 @primitive
@@ -102,51 +100,5 @@ def convolution_backward_weights(
         diff_bias=written("diff_bias", diff_bias),
         window=Window.over(x, shape[2:], stride, padding, dilation)._asdict(),
         groups=integer("groups", groups, least=1),
-        math=choice("math", math, MATHS),
-    )
-
-
-@primitive
-def deconvolution(
-    src: Input[A],
-    weights: Input[Array],
-    *,
-    bias: Array | None = None,
-    stride: PerDim = 1,
-    padding: Padding = 0,
-    output_padding: PerDim = 0,
-    dilation: PerDim = 1,
-    groups: int = 1,
-    post_ops: PostOps = (),
-    math: Math = "strict",
-    dtype: object = None,
-    out: Input[A] | None = None,
-) -> A:
-    """A transposed convolution, with weights of [IC, OC / groups, kernel...] as in PyTorch.
-
-    The scales and zero points of the weights broadcast to [groups, OC / groups, IC / groups, ...].
-    """
-    x, w = tensor("src", src), tensor("weights", weights, 3)
-    groups = integer("groups", groups, least=1)
-    (inputs, outputs, *kernel), (input_step, output_step, *steps) = w.shape, w.strides
-    if inputs % groups:
-        raise InvalidError(f"the weights' {inputs} input channels do not make {groups} groups")
-    inputs //= groups
-    regrouped = dataclasses.replace(
-        w,
-        shape=(groups, outputs, inputs, *kernel),
-        strides=(inputs * input_step, output_step, input_step, *steps),
-    )
-    window = Window.over(x, tuple(kernel), stride, padding, dilation)
-    extra = per_dim("output_padding", output_padding, x, 0)
-    pad_after = tuple(pad - more for pad, more in zip(window.pad_after, extra, strict=True))
-    return request(
-        _structs.DECONVOLUTION,
-        src=x,
-        weights=regrouped,
-        bias=bias,
-        dst=output(out, x, (x.shape[0], groups * outputs, *window.covered(x, extra)), dtype),
-        post_ops=post_ops,
-        window=window._replace(pad_after=pad_after)._asdict(),
         math=choice("math", math, MATHS),
     )

@@ -95,26 +95,6 @@ def reorder(
     return request(_structs.REORDER, src=x, dst=dst, post_ops=post_ops)
 
 
-@primitive
-def prelu(
-    src: A,
-    weights: Array,
-    *,
-    post_ops: PostOps = (),
-    dtype: object = None,
-    out: Input[A] | None = None,
-) -> A:
-    """src where it is positive, and else src times the weights, which broadcast as in NumPy."""
-    x = tensor("src", src)
-    return request(
-        _structs.PRELU,
-        src=x,
-        weights=tensor("weights", weights),
-        dst=output(out, x, dtype=dtype),
-        post_ops=post_ops,
-    )
-
-
 def _inputs(srcs: object) -> list[Tensor]:
     if not isinstance(srcs, tuple) or type(srcs) is not tuple or not srcs:
         raise TypeError("srcs must be a list of one or more arrays")

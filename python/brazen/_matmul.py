@@ -142,27 +142,3 @@ def sparse_matmul(
         post_ops=post_ops,
         sparsity=number,
     )
-
-
-@primitive
-def inner_product(
-    src: Input[A],
-    weights: Input[Array],
-    *,
-    bias: Array | None = None,
-    post_ops: PostOps = (),
-    math: Math = "strict",
-    dtype: object = None,
-    out: Input[A] | None = None,
-) -> A:
-    """A fully connected layer, from [N, IC, spatial...] and [OC, IC, spatial...] to [N, OC]."""
-    x, w = tensor("src", src, 2), tensor("weights", weights, 2)
-    return request(
-        _structs.INNER_PRODUCT,
-        src=x,
-        weights=w,
-        bias=bias,
-        dst=output(out, x, (x.shape[0], w.shape[0]), dtype, keeps_order=False),
-        post_ops=post_ops,
-        math=choice("math", math, MATHS),
-    )

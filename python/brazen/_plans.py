@@ -119,7 +119,8 @@ def _plan(request: Request, arguments: _Arguments) -> Plan:
     for _, _, new in bindings:
         if new.index is None and new.number is None:
             new.index = len(arguments.arrays) + len(allocators)
-            allocators.append(library.allocator(like, new.shape, new.new_order, new.dtype))
+            shape = new.new_shape or new.shape
+            allocators.append(library.allocator(like, shape, new.new_order, new.dtype))
     return Plan(
         opened,
         primitive,

@@ -47,6 +47,7 @@ class Tensor:
     index: int | None = None  # among the call's arrays; None for a new output or a number
     number: float | None = None
     new_order: Dims = ()  # of a new output's dims in memory
+    new_shape: Dims | None = None  # of that output's array, if the primitive sees other dims
     scales: "Tensor | None" = None
     zero_points: "Tensor | None" = None
     has_strides: bool = True  # whether the call's new arrays can

@@ -69,7 +69,7 @@ class Window(NamedTuple):
             raise InvalidError(f"a kernel of {self.kernel} does not fit in src, {image.shape}")
         return counts
 
-    def covered(self, image: Tensor, extra: Dims) -> Dims:
+    def covered(self, image: Tensor) -> Dims:
         """The size that has one position for each element of the image."""
-        sizes = zip(image.shape[2:], self._reach(), self.strides, extra, strict=True)
-        return tuple((size - 1) * stride + reach + more for size, reach, stride, more in sizes)
+        sizes = zip(image.shape[2:], self._reach(), self.strides, strict=True)
+        return tuple((size - 1) * stride + reach for size, reach, stride in sizes)

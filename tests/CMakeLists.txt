@@ -10,7 +10,7 @@ function(brazen_add_test name)
 endfunction()
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cache)
 
-add_library(brazen_harness STATIC harness.c harness_devices.c harness_status.c)
+add_library(brazen_harness STATIC harness.c harness_devices.c harness_status.c paper_device.c)
 target_include_directories(brazen_harness PUBLIC .)
 target_compile_definitions(brazen_harness PUBLIC
   TEST_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}" TEST_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")

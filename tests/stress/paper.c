@@ -1,35 +1,15 @@
-// Paper devices: recorded GPUs whose compiler takes no time, and whose launches are only held to
-// the rules of the hardware. They put every planner through any number of problems without a GPU.
-#include <stdio.h>
-#include <stdlib.h>
+// Runs plans on paper devices, holding their launches to the rules of the hardware.
 #include <string.h>
 
-#include "gpu/vendors.h"
+#include "paper_device.h"
 #include "runtime/runtimes.h"
 #include "specimen.h"
 
 enum { SPACING = 48 }; // the bits between made-up addresses
 
-static brz_status paper_open(brz_device *paper, int index, const void *target) {
-    (void)index;
-    snprintf(paper->id, sizeof paper->id, "%s", (const char *)target);
-    BRZ_TRY(brz_hw_recorded(target, &paper->hw));
-    paper->hw.loads_binaries = false; // which keeps it off the disk
-    return BRZ_OK;
-}
-
-static brz_status paper_compile(brz_device *paper, const char *source, brz_binary_code *code) {
-    (void)paper, (void)source;
-    *code = (brz_binary_code){malloc(1), 1, {0}};
-    return code->bytes ? BRZ_OK : brz_out_of_memory();
-}
-
 brz_status stress_open(const char *name, brz_device **opened) {
-    static const brz_backend paper = {
-        .name = "paper", .open = paper_open, .compile = paper_compile};
-    return brz_runtime_named(name, strcspn(name, ":"))
-               ? brz_device_open(name, opened)
-               : brz_device_adopt(&paper, NULL, 0, name, opened);
+    return brz_runtime_named(name, strcspn(name, ":")) ? brz_device_open(name, opened)
+                                                       : paper_device_open(name, opened);
 }
 
 #define REQUIRE(condition)                                                                         \

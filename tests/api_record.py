@@ -73,7 +73,7 @@ def structs(text):
 
 
 def can_grow(struct, fields):
-    return struct in SIZED_BY_THEIR_LIST or [*fields.items()][0] == ("size", "uint32_t")
+    return struct in SIZED_BY_THEIR_LIST or next(iter(fields.items())) == ("size", "uint32_t")
 
 
 def main_of(statements):

@@ -86,6 +86,7 @@ static void test_misuse(brz_device *device) {
     NORM_FAILS("statistics are f32", .dst = MATRIX, .mean = BRZ_TENSOR(BRZ_BF16, ROWS));
     NORM_FAILS("RMS norm has none", .dst = MATRIX, .mean = per_row, .rms = 1);
     NORM_FAILS("variance", .dst = MATRIX, .mean = per_row, .given_statistics = 1);
+    NORM_FAILS("given_statistics 2", .dst = MATRIX, .given_statistics = 2);
     NORM_FAILS("src1 is NULL", .dst = MATRIX, .dst1 = MATRIX);
     NORM_FAILS("epsilon is -1", .dst = MATRIX, .epsilon = -1);
     NORM_FAILS("diff_scale is given", .dst = MATRIX, .diff_scale = per_column);

@@ -100,7 +100,3 @@ brz_dims_text brz_dims_format(const int64_t *dims, int rank) {
     }
     return text;
 }
-
-void brz_tensor_print_dims(const brz_tensor *tensor, brz_text *text) {
-    brz_text_put(text, BRZ_DIMS_OF(tensor));
-}

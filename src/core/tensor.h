@@ -36,5 +36,3 @@ typedef struct brz_dims_text {
 } brz_dims_text;
 brz_dims_text brz_dims_format(const int64_t *dims, int rank);
 #define BRZ_DIMS_OF(tensor) brz_dims_format((tensor)->dims, (int)(tensor)->rank).chars
-
-void brz_tensor_print_dims(const brz_tensor *tensor, brz_text *text);

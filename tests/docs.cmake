@@ -1,9 +1,9 @@
-# The manual: its links, its samples, and the parts of it that programs write.
+# The manual: its links, its samples, its claims about the tree, and the parts that programs write.
 if(BRAZEN_SANITIZE)
   return()
 endif()
 
-set(parts links samples chart)
+set(parts links samples chart layers)
 if(BRZ_GPU_NVIDIA AND BRZ_GPU_INTEL AND BRZ_GPU_AMD)
   add_executable(paper_brazen docs/paper_targets.c ${PROJECT_SOURCE_DIR}/tools/brazen/main.c)
   target_link_libraries(paper_brazen PRIVATE brazen_commands brazen_harness)

@@ -4,17 +4,20 @@
 
 extern const brz_source brz_source_xmx_unit_cl;
 
+// A deeper last tile gives a thread more copies than the compiler will unroll, and so keep in
+// registers.
+//
 // m, n, depth, warps_m, warps_n, stages, resident, efficiency
 static const brz_matrix_tile tiles_of_8[] = {
     {128, 128, 64, 8, 4, 2, 2, 0.8},
     {64, 64, 64, 4, 4, 2, 4, 0.5},
-    {16, 64, 128, 2, 4, 2, 4, 0.2},
+    {16, 64, 64, 2, 4, 2, 4, 0.2},
     {0},
 };
 static const brz_matrix_tile tiles_of_16[] = {
     {128, 128, 64, 4, 4, 2, 2, 0.8},
     {64, 64, 64, 4, 2, 2, 4, 0.5},
-    {16, 64, 128, 1, 4, 2, 4, 0.2},
+    {16, 64, 64, 1, 4, 2, 4, 0.2},
     {0},
 };
 

@@ -104,6 +104,7 @@ compile() {
     export TEST_BINARIES
     "$brazen" explain --target="$1" --tuning=impl=matrix "${options[@]}" >"$log" 2>&1 ||
         { cat "$log" && return 1; }
+    if grep 'kernel matrix_.* [1-9][0-9]* stack bytes' "$log"; then return 1; fi
     if [[ $1 == sm_* ]]; then
         echo "$1: no spills in $(grep -c '^ *kernel matrix_' "$log") launches"
     else

@@ -40,7 +40,8 @@ static brz_status compile_and_keep(brz_device *device, const char *source, brz_b
     static atomic_int count;
     BRZ_TRY(real->compile(device, source, code));
     // On HIP such a kernel gives way to the next, as it would on the hardware.
-    const bool gives_way = device->hw.dialect == BRZ_DIALECT_HIP && code->resources.spill_bytes;
+    const bool gives_way = device->hw.dialect == BRZ_DIALECT_HIP &&
+                           (code->resources.spill_bytes || code->resources.stack_bytes);
     if (!matrix_files_of(source) || gives_way) return BRZ_OK;
     char path[4096];
     snprintf(path, sizeof path, "%s/%d.bin", getenv("TEST_BINARIES"), count++);

@@ -29,8 +29,12 @@ def _regrouped(weights: Tensor, groups: object) -> Tensor:
     )
 
 
-def _padded(window: Window, output_padding: Dims) -> Window:
-    pads = zip(window.pad_after, output_padding, strict=True)
+def _window(
+    image: Tensor, kernel: Dims, stride: PerDim, padding: Padding, extra: PerDim, dilation: PerDim
+) -> Window:
+    """The window that slides over dst, with the output's padding taken off its own."""
+    window = Window.over(image, kernel, stride, padding, dilation)
+    pads = zip(window.pad_after, per_dim("output_padding", extra, image, 0), strict=True)
     return window._replace(pad_after=tuple(pad - more for pad, more in pads))
 
 
@@ -55,8 +59,7 @@ def deconvolution(
     The scales and zero points of the weights broadcast to [groups, OC / groups, IC / groups, ...].
     """
     x, w = tensor("src", src), _regrouped(tensor("weights", weights, 3), groups)
-    window = Window.over(x, w.shape[3:], stride, padding, dilation)
-    window = _padded(window, per_dim("output_padding", output_padding, x, 0))
+    window = _window(x, w.shape[3:], stride, padding, output_padding, dilation)
     return request(
         _structs.DECONVOLUTION,
         src=x,
@@ -86,14 +89,14 @@ def deconvolution_backward_data(
 ) -> A:
     """The gradient of a deconvolution's src."""
     dy, w = tensor("diff_dst", diff_dst), _regrouped(tensor("weights", weights, 3), groups)
-    window = Window.over(dy, w.shape[3:], stride, padding, dilation)
+    window = _window(dy, w.shape[3:], stride, padding, output_padding, dilation)
     return request(
         _structs.DECONVOLUTION,
         returns="diff_src",
         diff_dst=dy,
         weights=w,
         diff_src=output(out, dy, integers("src_shape", src_shape, 0), dtype),
-        window=_padded(window, per_dim("output_padding", output_padding, dy, 0))._asdict(),
+        window=window._asdict(),
         math=choice("math", math, MATHS),
     )
 
@@ -117,7 +120,7 @@ def deconvolution_backward_weights(
     """The gradient of a deconvolution's weights. It also fills `diff_bias`."""
     dy, x = tensor("diff_dst", diff_dst), tensor("src", src)
     shape = integers("weights_shape", weights_shape, 0)
-    window = Window.over(x, shape[2:], stride, padding, dilation)
+    window = _window(x, shape[2:], stride, padding, output_padding, dilation)
     return request(
         _structs.DECONVOLUTION,
         returns="diff_weights",
@@ -125,6 +128,6 @@ def deconvolution_backward_weights(
         src=x,
         diff_weights=_regrouped(output(out, x, shape, dtype), groups),
         diff_bias=written("diff_bias", diff_bias),
-        window=_padded(window, per_dim("output_padding", output_padding, x, 0))._asdict(),
+        window=window._asdict(),
         math=choice("math", math, MATHS),
     )

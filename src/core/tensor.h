@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/dtype.h"
-#include "core/text.h"
 
 enum { BRZ_FIRST_TENSOR_SIZE = offsetof(brz_tensor, scales) };
 

@@ -56,11 +56,24 @@ static brz_tile panel_at(const brz_work *work, int64_t k, int col) {
     return panel;
 }
 
-// Makes the strips prefetch the panel that follows this one, if it lies in one piece.
+// Whether a, not b, is what comes from memory, in rows close enough for one stream of prefetches.
+static bool streams_a(const brz_work *work, const brz_product *product) {
+    const brz_contraction *problem = &work->task->problem;
+    return !work->task->blocking.packs_a && brz_size_m(problem) > brz_size_n(problem) &&
+           product->a_pitch > 0 && BRZ_STRIP * product->a_pitch <= BRZ_LINE * product->depth;
+}
+
+// Makes the strips prefetch the rows of a two strips on, or else the panel that follows this one,
+// if it lies in one piece.
 static void aim_ahead(const brz_work *work, int64_t k, int col, brz_product *product) {
     const brz_contraction *problem = &work->task->problem;
     const int64_t strips = brz_ceil_div(work->result.rows, BRZ_STRIP);
     product->ahead = (uintptr_t)product->b;
+    if (!col && streams_a(work, product)) {
+        product->ahead = (uintptr_t)product->a + (uintptr_t)(2 * BRZ_STRIP * product->a_pitch);
+        product->ahead_step = (uintptr_t)brz_ceil_div(BRZ_STRIP * product->a_pitch, product->depth);
+        return;
+    }
     col += BRZ_PANEL;
     if (col >= work->result.cols) k += work->task->blocking.k, col = 0;
     if (strips == 1 || k >= work->end_k || !problem->b.block_count) return;

@@ -84,7 +84,7 @@ static void share_blocks(const brz_hw *hw, const brz_contraction *p, brz_implici
             return;
         }
         if (b->cols > b->panel)
-            b->cols -= b->panel;
+            b->cols = (int)part_of(space->dims[b->col_axis], b->cols - b->panel, b->panel);
         else
             cut_side(&b->geometry.rows, rows -= rows / 4);
     }

@@ -42,11 +42,13 @@ static bool make_plain(brz_implicit *problem) {
 // The CPU's implicit kernels beat its plain ones where they lay vectors across small groups, finish
 // a short sum in registers, or share a gradient's pixels among threads.
 static bool cpu_prefers_implicit(const brz_implicit *problem) {
-    enum { FEW_CHANNELS = 4, LEAST_M = 64, LEAST_N = 16, SHORT_K = 128 };
+    enum { FEW_CHANNELS = 4, LEAST_M = 64, LEAST_N = 16, TINY_K = 16, SHORT_K = 128 };
     const brz_contraction *p = &problem->product;
     if (brz_size_batch(p) > 1 && problem->patches.channels <= FEW_CHANNELS) return true;
-    return p->a.dtype == BRZ_F32 && p->b.dtype == BRZ_F32 && brz_size_m(p) >= LEAST_M &&
-           brz_size_n(p) >= LEAST_N && (p->k <= SHORT_K || problem->sums_pixels);
+    if (p->a.dtype != BRZ_F32 || p->b.dtype != BRZ_F32 || brz_size_m(p) < LEAST_M) return false;
+    if (problem->sums_pixels) return brz_size_n(p) >= LEAST_N;
+    // With fewer columns, it matters more that the plain kernels prefetch the images.
+    return p->k <= TINY_K || (p->k <= SHORT_K && brz_size_n(p) >= 4 * p->k);
 }
 
 brz_status brz_plan_implicit(brz_plan *plan, brz_implicit *problem) {

@@ -18,8 +18,8 @@ static int64_t rows_of(const brz_channel_sums *p) { return p->samples * p->parti
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *problem,
                    brz_choices *choices) {
-    (void)tuning;
-    if (rows_of(problem) > MOST_STEPS * brz_gpu_sweep_threads(hw) / across_of(hw))
+    const bool is_forced = tuning->impl[0];
+    if (!is_forced && rows_of(problem) > MOST_STEPS * brz_gpu_sweep_threads(hw) / across_of(hw))
         brz_decline(choices, "each channel has %" PRId64 " partial sums", rows_of(problem));
     else
         brz_offer(choices, &(brz_config){.label = "sums"});

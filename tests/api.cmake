@@ -5,6 +5,7 @@ brazen_add_test(api_exports sh ${CMAKE_CURRENT_SOURCE_DIR}/api_exports.sh
 if(NOT BRAZEN_SANITIZE)
   brazen_add_test(api_record sh ${CMAKE_CURRENT_SOURCE_DIR}/command/run.sh
     ${CMAKE_CURRENT_SOURCE_DIR}/api_record.py)
+  set_property(TEST api_record APPEND PROPERTY ENVIRONMENT BRAZEN_BUILD=${PROJECT_BINARY_DIR})
 endif()
 
 # A sanitized library needs its own compiler's runtime, which another C++ compiler would not link.

@@ -1,7 +1,8 @@
-"""Holds the public headers to api_record.txt, so that programs built earlier keep working.
+"""Holds the public interfaces to api_record.txt, so that programs written earlier keep working.
 
-The record has a line for each function, constant, macro, type and field. None may change or go.
-After adding to the headers, run this file with --record.
+The record has a line for each function, constant, macro, type and field of the headers, each Python
+name and parameter, and each option and JSON key of the command. None may change or go. After adding
+one, run this file with --record.
 """
 
 import os
@@ -11,6 +12,8 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+
+from api_surfaces import command_line, python_package
 
 INCLUDE = Path(__file__).parents[1] / "include"
 RECORD = Path(__file__).with_suffix(".txt")
@@ -91,14 +94,15 @@ def describe():
             prints.append(
                 f'printf("field {struct}.{name} %zu {ctype}\\n", offsetof({struct}, {name}));'
             )
-    return {*declarations(text), *compile_and_run(main_of(prints)).splitlines()}
+    layouts = compile_and_run(main_of(prints)).splitlines()
+    return {*declarations(text), *layouts, *python_package(), *command_line()}
 
 
 def recorded():
     return set(RECORD.read_text().splitlines())
 
 
-class PublicHeaders(unittest.TestCase):
+class PublicInterfaces(unittest.TestCase):
     def test_nothing_recorded_has_changed_or_gone(self):
         self.assertEqual(sorted(recorded() - describe()), [])
 

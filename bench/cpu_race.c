@@ -14,7 +14,7 @@
 #include "runtime/device.h"
 #include "text_form.h"
 
-enum { BRAZEN, PEER, SIDES, MAX_SETS = 256, MIN_ROUNDS = 15, MAX_ROUNDS = 2001 };
+enum { BRAZEN, PEER, SIDES, MAX_SETS = 256, MIN_ROUNDS = 5, MAX_ROUNDS = 2001 };
 static double seconds_per_row = 2;
 
 static const char usage[] =

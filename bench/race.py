@@ -27,7 +27,8 @@ from racing.parts import (
 from racing.report import Report
 from racing.scoreboard import GROUPS, Shape
 
-ALL_GROUPS = (*GROUPS, *LLM_GROUPS, *layers.GROUPS, "attention", "rnn", "memory", "cpu")
+LIST_GROUPS = (*layers.GROUPS, "matmul", "attention")
+ALL_GROUPS = (*GROUPS, *LLM_GROUPS, *LIST_GROUPS, "rnn", "memory", "cpu")
 DEFAULT_LIBRARY = Path(__file__).resolve().parent.parent / "build" / "libbrazen.so"
 
 
@@ -60,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     rows = "\n".join(f"  {i:2} {shape}" for i, shape in enumerate(GROUPS["plain"].shapes))
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog=f"rows (each matmul group has the first so many):\n{rows}",
+        epilog=f"rows (each of the first five groups has the first so many):\n{rows}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -68,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--rows",
         type=lambda text: [parse_row(row.strip()) for row in text.split(",")],
-        help="for the matmul groups: row numbers and any MxKxN, separated by commas",
+        help="for the first five groups: row numbers and any MxKxN, separated by commas",
     )
     add(
         "--match",
@@ -81,7 +82,7 @@ def parse_arguments() -> argparse.Namespace:
         type=layers.read,
         action="extend",
         metavar="FILE",
-        help="for the conv groups: one of benchdnn's lists of shapes; may be repeated",
+        help="for the conv, matmul, attention and cpu groups: a benchdnn list; may be repeated",
     )
     add("--no-compile", action="store_true", help="leave torch.compile out of the peers")
     add("--rounds", type=parse_rounds, default=21, help="timings per median (default: 21)")
@@ -125,7 +126,7 @@ def main() -> int:
     report = Report(None if options.json is sys.stdout else sys.stdout, options.json)
     parts: dict[str, Callable[[], None]] = {}
     if problems:
-        parts["the matmul groups"] = lambda: race_matmuls(
+        parts["the scoreboard's matmuls"] = lambda: race_matmuls(
             problems, open_devices(libraries, tunings), options.rounds, report
         )
 
@@ -138,14 +139,17 @@ def main() -> int:
 
     if of_llms := [name for name in groups if name in LLM_GROUPS]:
         parts["the quantised, gated and experts groups"] = lambda: text_race().llm(of_llms)
-    if of_cudnn := [name for name in groups if name in (*layers.GROUPS, "attention")]:
-        parts["the conv and attention groups"] = lambda: text_race().cudnn(of_cudnn, options.layers)
+    if of_cudnn := [name for name in groups if name in LIST_GROUPS]:
+        parts["the conv, matmul and attention groups"] = lambda: text_race().cudnn(
+            of_cudnn, options.layers
+        )
     if "rnn" in groups:
         parts["the rnn group"] = lambda: text_race().rnn()
     if "memory" in groups:
         parts["the memory group"] = lambda: text_race().memory()
     if "cpu" in groups:
-        parts["the cpu group"] = lambda: race_on_cpu(libraries[0].parent / "cpu_race", report)
+        program = libraries[0].parent / "cpu_race"
+        parts["the cpu group"] = lambda: race_on_cpu(program, options.layers, report)
 
     skipped = 0
     for part, run in parts.items():

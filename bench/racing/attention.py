@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn import attention, functional
 
+from racing import layers
 from racing.memory_rows import Problem, Tensors
 
 aten = torch.ops.aten
@@ -68,6 +69,11 @@ def forward(shape: Shape) -> Problem:
         lambda t: _attend(shape, *(t[name] for name in _INPUTS)),
         "attention",
     )
+
+
+def listed(problem: str) -> Problem:
+    (batch, heads, queries, size), (_, key_heads, _, keys), _ = layers.dims(problem)
+    return forward(Shape(batch, heads, key_heads, queries, keys, size))
 
 
 def masked(shape: Shape) -> Problem:

@@ -34,6 +34,15 @@ def text(group: str, layer: str) -> str:
     return f"--conv {tensors} {GROUPS[group][0]} {layer}"
 
 
+def operands(problem: str) -> list[str]:
+    """One for a convolution, two for a matmul and three for an attention. A name may follow."""
+    return re.split("_?n", problem)[0].split(":")
+
+
+def dims(problem: str) -> list[list[int]]:
+    return [[int(size) for size in operand.split("x")] for operand in operands(problem)]
+
+
 def read(path: str) -> list[str]:
     """The problems in a list of shapes."""
     try:

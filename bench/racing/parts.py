@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from racing import brazen, cpu, scoreboard
+from racing import brazen, cpu, layers, scoreboard
 from racing.report import Report
 from racing.scoreboard import GROUPS, Shape
 
@@ -77,6 +77,23 @@ def race_matmuls(
         report.add(matmul.race(group, shape, primitives, rounds))
 
 
+def create_all(
+    text_form: brazen.TextForm, devices: Mapping[str, brazen.Device], lines: Sequence[str]
+) -> list[Primitives]:
+    def create(device: brazen.Device, line: str) -> brazen.Primitive | brazen.BrazenError:
+        try:
+            return brazen.Primitive(device, text_form.describe(line))
+        except brazen.BrazenError as error:
+            return error
+
+    with ThreadPoolExecutor() as pool:
+        pending = [
+            {name: pool.submit(create, device, line) for name, device in devices.items()}
+            for line in lines
+        ]
+    return [{name: future.result() for name, future in row.items()} for row in pending]
+
+
 @dataclass
 class TextRace:
     """The groups whose problems are lines of the text form."""
@@ -91,19 +108,7 @@ class TextRace:
     def _create(self, lines: Sequence[str]) -> list[Primitives]:
         with _needed():
             text_form = brazen.TextForm(self.bridge)
-
-        def create(device: brazen.Device, line: str) -> brazen.Primitive | brazen.BrazenError:
-            try:
-                return brazen.Primitive(device, text_form.describe(line))
-            except brazen.BrazenError as error:
-                return error
-
-        with ThreadPoolExecutor() as pool:
-            pending = [
-                {name: pool.submit(create, device, line) for name, device in self.devices.items()}
-                for line in lines
-            ]
-        return [{name: future.result() for name, future in row.items()} for row in pending]
+        return create_all(text_form, self.devices, lines)
 
     def _start(self) -> None:
         from racing import matmul
@@ -150,15 +155,24 @@ class TextRace:
             memory.compile_peers(list(self._matching(memory_rows.ROWS)))
         self._race(memory_rows.ROWS, against_copy=True)
 
-    def cudnn(self, groups: Sequence[str], layers: Sequence[str] | None) -> None:
+    def cudnn(self, groups: Sequence[str], listed: Sequence[str] | None) -> None:
+        """Each group takes those of the `listed` problems that are of its kind."""
         with _needed():
-            from racing import attention, convolution
+            from racing import attention, convolution, products
 
             text_form = brazen.TextForm(self.bridge)
+        convolutions, matmuls, attentions = (
+            [problem for problem in listed or () if len(layers.operands(problem)) == count]
+            for count in (1, 2, 3)
+        )
         rows: list[Problem] = []
         for group in groups:
-            is_attention = group == "attention"
-            rows += attention.ROWS if is_attention else convolution.rows(text_form, group, layers)
+            if group == "matmul":
+                rows += map(products.row, matmuls)
+            elif group == "attention":
+                rows += map(attention.listed, attentions) if listed else attention.ROWS
+            elif convolutions or not listed:
+                rows += convolution.rows(text_form, group, convolutions)
         self._race(rows)
 
     def llm(self, groups: Sequence[str]) -> None:
@@ -175,8 +189,8 @@ class TextRace:
             self.report.add(rnn.race(primitives, self.rounds))
 
 
-def race_on_cpu(program: Path, report: Report) -> None:
+def race_on_cpu(program: Path, listed: Sequence[str] | None, report: Report) -> None:
     if not program.exists():
         raise UnavailableError(f"{program} is not built, for lack of oneDNN (docs/cpu.md)")
-    for row in cpu.race(program):
+    for row in cpu.race(program, listed):
         report.add(row)

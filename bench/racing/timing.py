@@ -10,8 +10,9 @@ Contestant = Callable[[int], object]  # runs on the given set of buffers
 
 _ROTATED_BYTES = 150_000_000  # three times the L2 cache
 _MAX_SETS = 16
-_GRAPH_MS = 12.0
 _MAX_RUNS_PER_GRAPH = 200
+
+graph_ms = 12.0  # how long one timing lasts
 
 
 def sets_for(problem_bytes: int) -> int:
@@ -32,7 +33,7 @@ def _capture(contestant: Contestant, sets: int) -> tuple[torch.cuda.CUDAGraph, i
     for index in range(sets):
         contestant(index)
     once = max(_milliseconds(lambda: contestant(0)), 0.01)
-    runs = sets * max(1, min(_MAX_RUNS_PER_GRAPH, int(_GRAPH_MS / once)) // sets)
+    runs = sets * max(1, min(_MAX_RUNS_PER_GRAPH, int(graph_ms / once)) // sets)
     graph = torch.cuda.CUDAGraph()
     graph.capture_begin()
     for index in range(runs):

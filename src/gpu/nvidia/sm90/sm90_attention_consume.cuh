@@ -29,7 +29,7 @@ BRZ_FN int await_slot(consumer *c) {
 
 BRZ_FN void release_slot(int slot) {
     __syncwarp();
-    if (lane_index() == 0) barrier_arrive(slot_empty(slot));
+    if (lane_index() < RELEASING_LANES) barrier_arrive(slot_empty(slot));
 }
 
 // Warpgroups take turns to start their products, so that one's arithmetic runs under another's.

@@ -7,6 +7,8 @@
 #define KEY_SLABS ((SIZE + 63) / 64)
 #define VALUE_SLABS (VALUE_SIZE / 64)
 #define STREAMED_SLAB_BYTES (TILE_N * 128)
+// Where lanes read a slot's statistics themselves, each says when it is done.
+#define RELEASING_LANES (OWNS_KEYS ? 32 : 1)
 
 enum { TEAM_BARRIER = 1, TURN_BARRIER = 2, WARPGROUP_BARRIER = 5 }; // the last two, per warpgroup
 
@@ -69,10 +71,6 @@ template <typename Work> BRZ_FN void for_each_step(const brz_args *args, const t
         if (first == end) first = start, member++;
     }
 }
-
-// Divides a number under 2^31 by the size that the host passed as the divisor `name`.
-#define QUOTIENT(number, name)                                                                     \
-    (int)(__umulhi(2 * (number), (brz_u32)args->name##_factor) >> args->name##_shift)
 
 BRZ_FN token owned_token(const brz_args *args, sequence s, int number, int end) {
     const int group = (int)args->group, index = OWNS_KEYS ? number : QUOTIENT(number, group);

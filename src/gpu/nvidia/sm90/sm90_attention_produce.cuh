@@ -127,7 +127,7 @@ BRZ_FN void start_barriers(int thread) {
     if (thread < SLOTS) {
         barrier_init(slot_landed(thread), 1);
         if (WIDENS) barrier_init(slot_full(thread), 128);
-        barrier_init(slot_empty(thread), 4 * CONSUMERS);
+        barrier_init(slot_empty(thread), 4 * CONSUMERS * RELEASING_LANES);
     } else if (thread / 32 == 1 && thread % 32 < NOTES) {
         barrier_init(note_full(thread), 1);
         barrier_init(note_empty(thread), THREADS - 32);

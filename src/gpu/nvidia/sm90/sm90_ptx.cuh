@@ -19,6 +19,10 @@ BRZ_FN bool is_elected() {
     return elected;
 }
 
+// Divides a number under 2^31 by the size that the host passed as the divisor `name`.
+#define QUOTIENT(number, name)                                                                     \
+    (int)(__umulhi(2 * (number), (brz_u32)args->name##_factor) >> args->name##_shift)
+
 // ---- Between kernels ----------------------------------------------------------------------------
 
 BRZ_FN void let_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;"); }

@@ -3,14 +3,14 @@
 
 #include "plan/plan.h"
 
-enum { BRZ_MAX_CONFIGS = 24 };
+enum { BRZ_MAX_CONFIGS = 28 };
 
 // One way to run a problem. Fields mean what their implementation says.
 typedef struct brz_config {
     char label[48]; // "128x192x64 pingpong"
     double cost;    // the estimate that ranks configurations, lowest first
     int tile_m, tile_n, tile_k;
-    int stages, splits, slices, cluster, variant;
+    int stages, splits, slices, share, strips, cluster, variant;
     int scratch_registers, scratch_shared; // granted to the post-op injector
 } brz_config;
 

@@ -29,8 +29,8 @@ typedef struct brz_binary_code {
 
 enum { BRZ_TILE_MAP_RANK = 5, BRZ_MAX_TILE_MAPS = 8, BRZ_MAX_POINTERS = 96 };
 
-// A tensor as a copy engine sees it (CUDA's tiled tensor map). Axis 0 is contiguous; boxes are
-// swizzled over 128 bytes in shared memory, and read as zero outside the tensor.
+// A tensor as a copy engine sees it (CUDA's tiled tensor map). Axis 0 is contiguous. A box's rows
+// have 32, 64 or 128 bytes, over which shared memory is swizzled, and are zero outside the tensor.
 typedef struct brz_tile_map {
     brz_dtype dtype;
     bool as_tf32; // round f32 elements to tf32 on the way in

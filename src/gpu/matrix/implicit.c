@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "gpu/generic/contraction.h"
+#include "gpu/generic/stem.h"
 #include "gpu/generic/window_tiling.h"
 #include "gpu/matrix/contraction.h"
 #include "gpu/matrix/self_check.h"
@@ -100,10 +101,35 @@ static brz_status pad_filter(brz_plan *plan, brz_implicit *problem) {
     return BRZ_OK;
 }
 
-static void pad_taps(const brz_implicit *given, brz_implicit *padded) {
+static int64_t padded_k(const brz_implicit *problem) {
+    return brz_patches_taps(&problem->patches) * tap_pitch(problem);
+}
+
+// The problem as the kernel sees it. The stem has channels only where it shortens K.
+static brz_stem pad_taps(const brz_implicit *given, brz_implicit *padded) {
+    const brz_dtype dtype = brz_matrix_input_type(&given->product, &given->product.a);
     *padded = *given;
-    if (!given->sums_pixels)
-        padded->product.k = brz_patches_taps(&given->patches) * tap_pitch(given);
+    if (given->sums_pixels || !dtype) return (brz_stem){0};
+    brz_stem stem = brz_stem_of(given, dtype);
+    if (stem.channels) padded->patches = brz_stem_patches(&stem);
+    if (padded_k(padded) >= padded_k(given)) padded->patches = given->patches, stem.channels = 0;
+    padded->product.k = padded_k(padded);
+    return stem;
+}
+
+static brz_status plan_stem(brz_plan *plan, brz_stem *stem, brz_contraction *product) {
+    int64_t tap_stride; // which is the tap's pitch
+    BRZ_TRY(brz_plan_stem(plan, stem, &product->a));
+    return brz_plan_stem_filter(plan, stem, brz_matrix_input_type(product, &product->b), product,
+                                &tap_stride);
+}
+
+static brz_status place_operands(brz_plan *plan, brz_implicit *p) {
+    brz_contraction *product = &p->product;
+    BRZ_TRY(place_images(plan, p));
+    if (tap_pitch(p) != p->patches.channels) return pad_filter(plan, p);
+    return brz_matrix_place_operand(plan, product,
+                                    p->sums_pixels ? brz_axis_m(product) : brz_axis_n(product));
 }
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *implicit,
@@ -122,13 +148,10 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *impli
 
 static brz_status emit(brz_plan *plan, const void *implicit, const brz_config *config) {
     brz_implicit p;
-    pad_taps(implicit, &p);
+    brz_stem stem = pad_taps(implicit, &p);
     brz_contraction *product = &p.product;
     const int m = brz_axis_m(product), n = brz_axis_n(product);
-    BRZ_TRY(place_images(plan, &p));
-    BRZ_TRY(tap_pitch(&p) != p.patches.channels
-                ? pad_filter(plan, &p)
-                : brz_matrix_place_operand(plan, product, p.sums_pixels ? m : n));
+    BRZ_TRY(stem.channels ? plan_stem(plan, &stem, product) : place_operands(plan, &p));
     BRZ_TRY(brz_matrix_check_product(
         plan->device, product, p.sums_pixels && brz_matrix_is_turned(&product->a, m),
         p.sums_pixels || brz_matrix_is_turned(&product->b, n), config));

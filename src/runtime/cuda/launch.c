@@ -1,6 +1,7 @@
 // Loading and launching CUDA kernels.
 #include <stdlib.h>
 
+#include "core/dtype.h"
 #include "runtime/cuda/driver.h"
 
 typedef struct cuda_kernel {
@@ -57,10 +58,17 @@ static unsigned element_type(const brz_tile_map *map) {
     }
 }
 
+static int swizzle_of(const brz_tile_map *map) {
+    switch ((int)map->box[0] * brz_dtype_bytes(map->dtype)) {
+    case 32: return BRZ_CU_TENSOR_MAP_SWIZZLE_32B;
+    case 64: return BRZ_CU_TENSOR_MAP_SWIZZLE_64B;
+    default: return BRZ_CU_TENSOR_MAP_SWIZZLE_128B;
+    }
+}
+
 static cu_result call_encoder(const brz_tile_map *map, void *base, cu_tensor_map *encoded) {
     enum {
         INTERLEAVE = BRZ_CU_TENSOR_MAP_INTERLEAVE_NONE,
-        SWIZZLE = BRZ_CU_TENSOR_MAP_SWIZZLE_128B,
         PROMOTION = BRZ_CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
         FILL = BRZ_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
     };
@@ -68,10 +76,10 @@ static cu_result call_encoder(const brz_tile_map *map, void *base, cu_tensor_map
     if (map->gathers)
         return brz_cu.encode_im2col(encoded, element_type(map), (uint32_t)map->rank, base,
                                     map->dims, map->stride_bytes + 1, map->lower, map->upper,
-                                    map->box[0], map->box[1], map->steps, INTERLEAVE, SWIZZLE,
-                                    PROMOTION, FILL);
+                                    map->box[0], map->box[1], map->steps, INTERLEAVE,
+                                    swizzle_of(map), PROMOTION, FILL);
     return brz_cu.encode_tiled(encoded, element_type(map), (uint32_t)map->rank, base, map->dims,
-                               map->stride_bytes + 1, map->box, ones, INTERLEAVE, SWIZZLE,
+                               map->stride_bytes + 1, map->box, ones, INTERLEAVE, swizzle_of(map),
                                PROMOTION, FILL);
 }
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "gpu/nvidia/sm90/cost.h"
 #include "gpu/nvidia/sm90/kernel.h"
+#include "gpu/nvidia/sm90/offers.h"
 #include "gpu/nvidia/sm90/slices.h"
 #include "gpu/nvidia/sm90/zero_points.h"
 
@@ -18,6 +18,16 @@ static bool widens_weights(const brz_contraction *problem) {
     return bits <= 8 && bits < brz_dtype_bits(brz_sm90_input_type(problem));
 }
 
+// The generic kernel would have ended by the time that an input had been repacked.
+static bool is_too_small_to_repack(const brz_contraction *problem) {
+    enum { SHORT_K = 32, FEW_PRODUCTS = 1 << 26 };
+    brz_sm90_matrices matrices;
+    return problem->k <= SHORT_K && !brz_is_present(&problem->twin) &&
+           brz_space_count(&problem->chain.space) * problem->k <= FEW_PRODUCTS &&
+           !(brz_sm90_map_input(problem, &problem->a, brz_axis_m(problem), &matrices) &&
+             brz_sm90_map_input(problem, &problem->b, brz_axis_n(problem), &matrices));
+}
+
 static const char *objection(const brz_contraction *problem) {
     const int step = 128 / brz_dtype_bytes(brz_sm90_input_type(problem));
     const char *why = brz_sm90_zero_points_objection(problem);
@@ -28,6 +38,8 @@ static const char *objection(const brz_contraction *problem) {
         return "so few rows would not repay widening the weights";
     if (problem->k < FEW_TERMS && brz_size_n(problem) < FEW_TERMS)
         return "so few terms and columns would not repay padding the operands";
+    if (is_too_small_to_repack(problem))
+        return "so few products would not repay repacking an input";
     return NULL;
 }
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "gpu/generic/contraction_work.h"
-#include "gpu/nvidia/sm90/cost.h"
 #include "gpu/nvidia/sm90/kernel.h"
+#include "gpu/nvidia/sm90/offers.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,

@@ -12,7 +12,7 @@ typedef struct brz_sm90_halo {
     bool is_stem; // the images are stem.h's copy
 } brz_sm90_halo;
 
-// Only these configurations have `stages`.
+// Only these configurations have `strips`.
 void brz_sm90_offer_halo(const brz_hw *hw, const brz_tuning *tuning, const brz_sm90_halo *halo,
                          brz_choices *choices);
 

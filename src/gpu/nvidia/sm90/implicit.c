@@ -2,10 +2,11 @@
 //
 // The copy engine brings one tap's channels in chunks of 128 bytes, so the product is padded to
 // whole chunks for each tap.
+#include "gpu/generic/stem.h"
 #include "gpu/nvidia/sm90/halo.h"
 #include "gpu/nvidia/sm90/kernel.h"
+#include "gpu/nvidia/sm90/offers.h"
 #include "gpu/nvidia/sm90/slices.h"
-#include "gpu/nvidia/sm90/stem.h"
 #include "plan/axes.h"
 
 enum { GROUP_AXIS, TAP_AXIS, WIDTH = BRZ_MAX_SPATIAL - 1 };
@@ -13,7 +14,7 @@ enum { GROUP_AXIS, TAP_AXIS, WIDTH = BRZ_MAX_SPATIAL - 1 };
 typedef struct job {
     const brz_implicit *given;
     brz_dtype dtype; // of the images, as the kernel reads them
-    int stem_channels, stem_copies;
+    brz_stem stem;
     int64_t tap_pitch;      // a tap's channels, padded
     brz_sm90_images images; // as the kernel will see them, but for their strides
     brz_contraction product;
@@ -35,7 +36,6 @@ static void arrange_axes(job *j) {
 static void prepare(const brz_implicit *given, job *j) {
     brz_contraction *p = &j->product;
     j->given = given;
-    j->stem_copies = 0;
     j->dtype = brz_sm90_operand_type(&given->product,
                                      given->sums_pixels ? &given->product.b : &given->product.a);
     brz_contraction_copy_operands(p, &given->product);
@@ -44,9 +44,9 @@ static void prepare(const brz_implicit *given, job *j) {
 
     const int64_t groups = p->chain.space.dims[GROUP_AXIS];
     j->images = (brz_sm90_images){given->sums_pixels ? p->b : p->a, given->patches, groups, 0, 0};
-    j->stem_channels = groups == 1 ? brz_sm90_stem_channels(&given->patches, j->dtype) : 0;
-    if (j->stem_channels) {
-        j->images.patches = brz_sm90_stem_patches(&given->patches, j->stem_channels, j->dtype);
+    j->stem = brz_stem_of(given, j->dtype);
+    if (j->stem.channels) {
+        j->images.patches = brz_stem_patches(&j->stem);
         brz_sm90_separate_rows(&j->images.patches);
     }
     j->tap_pitch = brz_round_up(j->images.patches.channels, 128 / brz_dtype_bytes(j->dtype));
@@ -63,7 +63,7 @@ static bool has_blocked_taps(const brz_implicit *given) {
 }
 
 static brz_sm90_halo as_halo(const job *j) {
-    return (brz_sm90_halo){&j->product, &j->images, j->dtype, j->stem_channels > 0};
+    return (brz_sm90_halo){&j->product, &j->images, j->dtype, j->stem.channels > 0};
 }
 
 static void offer_forward(const brz_hw *hw, const brz_tuning *tuning, const job *j,
@@ -97,33 +97,8 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *impli
 }
 
 static brz_status plan_images(brz_plan *plan, job *j) {
-    if (j->stem_channels)
-        BRZ_TRY(brz_sm90_plan_stem(plan, &j->given->patches, j->stem_channels, j->dtype,
-                                   &j->images.view, &j->stem_copies));
+    if (j->stem.channels) BRZ_TRY(brz_plan_stem(plan, &j->stem, &j->images.view));
     return brz_sm90_plan_images(plan, j->dtype, !j->given->sums_pixels, &j->images);
-}
-
-// A stem's filter is copied as its image is: each output channel is an image of one window.
-static brz_status widen_filter(brz_plan *plan, job *j, brz_view *filter, int n) {
-    const brz_patches *image = &j->given->patches;
-    brz_patches p = {.images = brz_size_n(&j->product),
-                     .channels = image->channels,
-                     .image_stride = filter->strides[n],
-                     .channel_stride = filter->strides[BRZ_AXIS_K]};
-    int64_t stride = p.channels * p.channel_stride;
-    for (int s = WIDTH; s >= 0; s--) {
-        const int64_t kernel = image->axes[s].kernel;
-        p.axes[s] = (brz_window_axis){kernel, 1, kernel, 1, 1, 0};
-        p.strides[s] = stride;
-        stride *= kernel;
-    }
-    const brz_dtype dtype = brz_sm90_operand_type(&j->product, filter);
-    BRZ_TRY(brz_sm90_plan_stem(plan, &p, j->stem_channels, dtype, filter, &j->stem_copies));
-    p = brz_sm90_stem_patches(&p, j->stem_channels, dtype);
-    filter->strides[TAP_AXIS] = p.strides[WIDTH - 1];
-    filter->strides[n] = p.image_stride;
-    filter->strides[BRZ_AXIS_K] = 1;
-    return BRZ_OK;
 }
 
 // With a matrix for each tap, the map ends at the last channel, and reads zeros beyond it.
@@ -135,7 +110,9 @@ static brz_status plan_filter(brz_plan *plan, job *j, brz_sm90_matrices *matrice
     if (j->dtype == BRZ_F32) by_tap.math = BRZ_MATH_TF32; // even once a stem's filter is f32
     by_tap.k = j->images.patches.channels;
     by_tap.b.strides[TAP_AXIS] = by_tap.k * by_tap.b.strides[BRZ_AXIS_K];
-    if (j->stem_channels) BRZ_TRY(widen_filter(plan, j, &by_tap.b, brz_axis_n(&by_tap)));
+    if (j->stem.channels)
+        BRZ_TRY(brz_plan_stem_filter(plan, &j->stem, brz_sm90_operand_type(&j->product, &by_tap.b),
+                                     &by_tap, &by_tap.b.strides[TAP_AXIS]));
     return brz_sm90_plan_input(plan, &by_tap, brz_axis_n(&by_tap), matrices);
 }
 
@@ -158,7 +135,7 @@ static brz_status finish_gradient(brz_plan *plan, job *j, brz_view *partials, in
     int64_t step = given->channels, padded_step = j->tap_pitch;
     for (int s = WIDTH; s >= 0; s--) {
         steps[s] = step;
-        padded_steps[s] = j->stem_channels && s == WIDTH ? j->stem_channels : padded_step;
+        padded_steps[s] = j->stem.channels && s == WIDTH ? j->stem.channels : padded_step;
         step *= given->axes[s].kernel;
         padded_step *= j->images.patches.axes[s].kernel;
         chain->space.dims[n + 1 + s] = given->axes[s].kernel;
@@ -178,7 +155,7 @@ static brz_status emit(brz_plan *plan, const void *implicit, const brz_config *c
         brz_sm90_inputs inputs = {.a_images = &j.images};
         BRZ_TRY(plan_filter(plan, &j, &inputs.b));
         const brz_sm90_halo halo = as_halo(&j);
-        return config->stages ? brz_sm90_launch_halo(plan, &halo, config, &inputs.b)
+        return config->strips ? brz_sm90_launch_halo(plan, &halo, config, &inputs.b)
                               : brz_sm90_launch(plan, &j.product, config, &inputs);
     }
     brz_contraction sliced;

@@ -1,6 +1,7 @@
 #include "gpu/nvidia/sm90/kernel.h"
 
 #include "gpu/generic/contraction_work.h"
+#include "gpu/generic/window_tiling.h"
 #include "gpu/nvidia/sm90/zero_points.h"
 #include "jit/access.h"
 
@@ -8,7 +9,7 @@ extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
     brz_source_sm90_pipeline_cuh, brz_source_sm90_boxes_cuh, brz_source_sm90_matrices_cuh,
     brz_source_sm90_patches_cuh, brz_source_sm90_multiply_cuh, brz_source_sm90_epilogue_cuh,
     brz_source_sm90_groups_cuh, brz_source_sm90_twins_cuh, brz_source_sm90_zero_points_cuh,
-    brz_source_sm90_promote_cuh, brz_source_sm90_contraction_cu;
+    brz_source_sm90_promote_cuh, brz_source_sm90_spread_cuh, brz_source_sm90_contraction_cu;
 
 static bool differs_by_batch(const brz_contraction *problem, const brz_view *view) {
     for (int axis = 0; axis < brz_axis_m(problem); axis++)
@@ -26,7 +27,9 @@ int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
         brz_ceil_div(brz_size_n(problem), brz_sm90_result_n(problem, config->tile_n));
     const int64_t tiles = brz_row_blocks(problem, rows) * across;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k * brz_greater(config->slices, 1));
-    const int64_t clusters = brz_lesser(tiles, hw->units / config->cluster);
+    const int64_t room = hw->units / config->cluster;
+    const int64_t clusters = brz_lesser(
+        config->share && tiles < room ? brz_ceil_div(tiles * steps, config->share) : tiles, room);
     const int stages = (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes,
                                        config->stages ? config->stages : BRZ_SM90_MAX_STAGES);
 
@@ -152,8 +155,29 @@ static void emit_output(brz_plan *plan, const brz_contraction *problem, const br
     brz_injector_emit(plan, recipe, &bits, &fit->injection);
 }
 
-void brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
-                         const brz_config *config, int stage_bytes) {
+// Whether tiles are spread is an argument, so that both ways share one compiled kernel.
+static void emit_spreading(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
+                           const brz_config *config, int64_t tiles) {
+    enum { MOST_WARPS = 8 };
+    const bool can_spread = brz_sm90_can_spread(problem, config);
+    brz_define(recipe, "CAN_SPREAD", can_spread);
+    if (!can_spread) return;
+    const int64_t blocks = recipe->launch.groups;
+    brz_view flags = {.place = problem->chain.views[0].place, .dtype = BRZ_F32}, partials = flags;
+    if (config->share) {
+        flags.place = brz_plan_scratch(plan, blocks * MOST_WARPS * 8);
+        partials.place = brz_plan_scratch(plan, blocks * config->tile_m * config->tile_n * 4);
+    }
+    brz_pass_view(recipe, "flags", &flags);
+    brz_pass_view(recipe, "partials", &partials);
+    brz_pass_size(recipe, "share", config->share);
+    brz_pass_size(recipe, "spread_tiles",
+                  config->share ? tiles % (plan->device->hw.units / config->cluster) : 0);
+    brz_pass_divisor(recipe, "tile_steps", brz_ceil_div(problem->k, config->tile_k));
+}
+
+int64_t brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
+                            const brz_config *config, int stage_bytes) {
     brz_sm90_fit fit;
     const brz_device *device = plan->device;
     brz_sm90_fit_tile(&device->hw, &device->tuning, problem, &brz_sm90_tiles[config->variant],
@@ -162,9 +186,11 @@ void brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contracti
     brz_define(recipe, "B_TYPE", brz_sm90_operand_type(problem, &problem->b));
     brz_define(recipe, "STORES_INTEGERS", brz_stores_integers(problem));
     define_tile(recipe, config, &fit);
-    brz_sm90_schedule(&device->hw, problem, config, fit.ring_at, stage_bytes, recipe);
+    const int64_t tiles =
+        brz_sm90_schedule(&device->hw, problem, config, fit.ring_at, stage_bytes, recipe);
     recipe->launch.group_size = brz_sm90_tiles[config->variant].consumers == 1 ? 160 : 384;
     emit_output(plan, problem, &fit, recipe);
+    return tiles;
 }
 
 brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
@@ -177,13 +203,15 @@ brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const
                                    &brz_source_sm90_pipeline_cuh, &brz_source_sm90_groups_cuh,
                                    &brz_source_sm90_boxes_cuh, loader,
                                    &brz_source_sm90_multiply_cuh, &brz_source_sm90_promote_cuh,
-                                   &brz_source_sm90_zero_points_cuh, &brz_source_sm90_epilogue_cuh,
-                                   &brz_source_sm90_contraction_cu},
+                                   &brz_source_sm90_spread_cuh, &brz_source_sm90_zero_points_cuh,
+                                   &brz_source_sm90_epilogue_cuh, &brz_source_sm90_contraction_cu},
                          .tuned = true};
     brz_emit_space(&recipe, &problem->chain.space);
     const int a_rows = emit_inputs(&recipe, problem, config, inputs);
     emit_promotion(&recipe, problem);
     brz_sm90_emit_zero_points(&recipe, problem, &inputs->a_sums, &inputs->b_sums);
-    brz_sm90_emit_frame(plan, &recipe, problem, config, (a_rows + config->tile_n) * 128);
+    const int64_t tiles =
+        brz_sm90_emit_frame(plan, &recipe, problem, config, (a_rows + config->tile_n) * 128);
+    emit_spreading(plan, &recipe, problem, config, tiles);
     return brz_plan_launch(plan, &recipe);
 }

@@ -19,8 +19,9 @@ int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
                           brz_recipe *recipe);
 
 // After brz_emit_space: all that sm90_pipeline.cuh and sm90_epilogue.cuh need, and the launch.
-void brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
-                         const brz_config *config, int stage_bytes);
+// Returns as brz_sm90_schedule does.
+int64_t brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
+                            const brz_config *config, int stage_bytes);
 
 brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
                            const brz_sm90_inputs *inputs);

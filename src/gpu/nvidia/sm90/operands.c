@@ -156,8 +156,8 @@ bool brz_sm90_map_output(const brz_contraction *problem, const brz_view *view,
            map_axes(problem, view, brz_axis_n(problem), brz_axis_m(problem), matrices);
 }
 
-void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *space,
-                       const brz_sm90_matrices *matrices, int box_rows) {
+void brz_sm90_emit_narrow_map(brz_recipe *recipe, const char *name, const brz_space *space,
+                              const brz_sm90_matrices *matrices, int box_bytes, int box_rows) {
     const brz_view *view = &matrices->view;
     const int64_t bytes = brz_dtype_bytes(view->dtype);
     const int64_t step = matrices->batch_step;
@@ -169,7 +169,7 @@ void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *sp
                                        (uint64_t)matrices->batch_count},
                               .stride_bytes = {0, (uint64_t)(matrices->pitch * bytes),
                                                (uint64_t)((step ? step : matrices->pitch) * bytes)},
-                              .box = {(uint32_t)(128 / bytes), (uint32_t)box_rows, 1}};
+                              .box = {(uint32_t)(box_bytes / bytes), (uint32_t)box_rows, 1}};
     char field[32], *suffix = stpcpy(field, name);
     stpcpy(suffix, "_map");
     brz_pass_tile_map(recipe, field, view->place, &map);
@@ -179,6 +179,11 @@ void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *sp
         batches.strides[axis] = view->strides[axis] / step;
     stpcpy(suffix, "_batch");
     brz_emit_offset(recipe, field, space, &batches);
+}
+
+void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *space,
+                       const brz_sm90_matrices *matrices, int box_rows) {
+    brz_sm90_emit_narrow_map(recipe, name, space, matrices, 128, box_rows);
 }
 
 static void emit_tail_map(brz_recipe *recipe, const char *name, const brz_space *space,

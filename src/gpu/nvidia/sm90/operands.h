@@ -57,7 +57,9 @@ brz_status brz_sm90_plan_along_k(brz_plan *plan, const brz_contraction *problem,
 //     brz_index brz_offset_NAME_batch(args, at)
 void brz_sm90_emit_map(brz_recipe *recipe, const char *name, const brz_space *space,
                        const brz_sm90_matrices *matrices, int box_rows);
-// And NAME_tail_map, whose boxes have as many rows as are left over at the end.
+void brz_sm90_emit_narrow_map(brz_recipe *recipe, const char *name, const brz_space *space,
+                              const brz_sm90_matrices *matrices, int box_bytes, int box_rows);
+// Also NAME_tail_map, whose boxes have as many rows as are left over at the end.
 void brz_sm90_emit_matrices(brz_recipe *recipe, const char *name, const brz_space *space,
                             const brz_sm90_matrices *matrices, int box_rows);
 // The same for `a`. Groups of rows may end anywhere, so both maps' boxes then have args->a_rows.

@@ -5,6 +5,8 @@
 // either share each tile (COOPERATIVE) or take tiles in turn, handing the tensor cores over through
 // a named barrier, so that each one's epilogue runs under the other's main loop.
 //
+// The tiles of a last, partial wave may be spread over all blocks (sm90_spread.cuh).
+//
 // If SLICED, the first batch axis counts equal slices of K, and the last of them ends in zeros.
 //
 // The kernel may start before the previous one in its stream has ended, and waits for it before it
@@ -27,14 +29,16 @@ BRZ_FN int step_bytes(const brz_args *args, const brz_coord &at) {
 // uniform registers.
 BRZ_FN void produce(const brz_args *all, const tile_maps &maps, const block_work &work) {
     ring_position ring = {0, 0};
-    for (brz_u32 tile = work.first_tile; tile < work.tiles; tile += work.tile_step) {
+    for (int nth = 0;; nth++) {
+        const block_work leg = nth_leg(all, work, nth);
+        if (!leg.steps) break;
         brz_args of_tile = *all, *args = &of_tile;
-        const brz_coord at = enter_tile(args, work, tile);
+        const brz_coord at = enter_tile(args, work, leg.first_tile);
         const int bytes = step_bytes(args, at);
-        loader from = start_loading(args, at, SLICED ? (int)at.i[0] * work.steps : work.first_step);
-        if (tile == work.first_tile) await_previous_kernel();
+        loader from = start_loading(args, at, SLICED ? (int)at.i[0] * leg.steps : leg.first_step);
+        if (!nth) await_previous_kernel();
         BRZ_ROLLED
-        for (int step = 0; step < work.steps; step++, advance(args, &ring)) {
+        for (int step = 0; step < leg.steps; step++, advance(args, &ring)) {
             barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
             if (is_elected()) {
                 barrier_expect(full_barrier(ring.stage), bytes);
@@ -53,36 +57,39 @@ BRZ_FN void consume(const brz_args *all, const tile_maps &maps, const block_work
     const int first_row = TEAM > 1 ? warpgroup * ROW_BLOCKS * 64 : 0;
     warp_output out = find_output(warp);
     ring_position ring = {0, 0};
-    if (turn) skip(all, &ring, work.steps);
+    if (turn) skip(all, &ring, nth_leg(all, work, 0).steps);
     await_previous_kernel();
 
-    for (brz_u32 tile = work.first_tile + turn * work.tile_step; tile < work.tiles;
-         tile += TURNS * work.tile_step) {
+    for (int nth = turn;; nth += TURNS) {
+        const block_work leg = nth_leg(all, work, nth);
+        if (!leg.steps) break;
         brz_args of_tile = *all, *args = &of_tile;
-        const brz_coord at = brz_moved(enter_tile(args, work, tile), first_row + warp % 4 * 16, 0);
+        const brz_coord at =
+            brz_moved(enter_tile(args, work, leg.first_tile), first_row + warp % 4 * 16, 0);
         if (GROUPED && COOPERATIVE && at.i[BRZ_ROW] - warp % 4 * 16 >= brz_dim(args, BRZ_ROW)) {
             pass_over(args, work, &ring);
             continue;
         }
         const bool has_rows = at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW);
-        const bool finishes = has_rows && warp % splits_of(args) == work.split_rank;
+        const bool finishes =
+            has_rows && ends_tile(work, leg) && warp % splits_of(args) == work.split_rank;
         held_columns columns;
         read_columns(args, at, &columns);
 
         sum sums[ACCUMULATORS];
-        if (TURNS > 1 && tile != work.first_tile) named_sync(TURN_BARRIER + turn, 256);
+        const int others_steps = TURNS > 1 ? nth_leg(all, work, nth + 1).steps : 0;
+        if (TURNS > 1 && nth) named_sync(TURN_BARRIER + turn, 256);
         // No sooner, or it would hold up the loads that the first products wait for.
         const auto once_started = [&] {
             if (finishes) request_operands(args, maps, out, at);
         };
 #if PROMOTES
         const int last_stage =
-            multiply_and_promote(args, work, at, first_row, &ring, sums, once_started);
+            multiply_and_promote(args, leg, at, first_row, &ring, sums, once_started);
 #else
-        const int last_stage = multiply(args, work, first_row, &ring, sums, once_started);
+        const int last_stage = multiply(args, leg, first_row, &ring, sums, once_started);
 #endif
-        if (TURNS > 1 && tile + work.tile_step < work.tiles)
-            named_arrive(TURN_BARRIER + (turn ^ 1), 256);
+        if (others_steps) named_arrive(TURN_BARRIER + (turn ^ 1), 256);
         wgmma_wait<0>();
         BRZ_UNROLL
         for (int i = 0; i < ACCUMULATORS; i++) pin(&sums[i]);
@@ -95,11 +102,15 @@ BRZ_FN void consume(const brz_args *all, const tile_maps &maps, const block_work
             named_sync(WARPGROUP_BARRIER + warpgroup, 128);
         }
         if (splits_of(args) > 1) gather_splits(args, work, has_rows, finishes, sums);
+#if CAN_SPREAD
+        if (has_rows && !finishes) hand_over(args, warp, sums);
+        if (finishes) take_over(args, leg, warp, sums);
+#endif
 #if HAS_ZERO_POINTS
         if (finishes) remove_zero_points(args, at, sums);
 #endif
         if (finishes) finish_rows(args, maps, &out, at, sums);
-        if (TURNS > 1) skip(args, &ring, work.steps);
+        if (TURNS > 1) skip(args, &ring, others_steps);
     }
     if (DST_IS_MAPPED && is_elected()) await_stores<0>();
 }

@@ -54,12 +54,14 @@
 typedef int sum;
 #define BIND(x) "+r"(x)
 #define SET(x) "=r"(x)
+#define GET(x) "r"(x)
 #define WGMMA_TYPES "k32.s32." INPUT_TYPES
 #define WGMMA_OPTIONS(transposes) ""
 #else
 typedef float sum;
 #define BIND(x) "+f"(x)
 #define SET(x) "=f"(x)
+#define GET(x) "f"(x)
 #if A_TYPE == 1
 #define WGMMA_TYPES "k8.f32." INPUT_TYPES
 #define WGMMA_OPTIONS(transposes) ", 1, 1"
@@ -72,13 +74,14 @@ typedef float sum;
 #endif
 #endif
 
-// An operand lies in rows of 128 swizzled bytes. Usually a row runs along K. Transposed, it holds
-// 64 of M or N, and a slab of 64 such rows is followed by the slab for the next 64.
+// An operand lies in swizzled rows, usually of 128 bytes along K. Transposed, a row holds 64 of M
+// or N, and a slab of 64 such rows is followed by the slab for the next 64.
 #define SLAB_BYTES 8192
 
-BRZ_FN brz_u64 describe_operand(brz_u32 address, int slab_bytes = SLAB_BYTES) {
-    const brz_u64 next_slab = slab_bytes / 16, next_8_rows = 1024 / 16, swizzle_128 = 1;
-    return (address & 0x3ffff) / 16 | next_slab << 16 | next_8_rows << 32 | swizzle_128 << 62;
+BRZ_FN brz_u64 describe_operand(brz_u32 address, int slab_bytes = SLAB_BYTES, int row_bytes = 128) {
+    const brz_u64 next_slab = slab_bytes / 16, next_8_rows = 8 * row_bytes / 16;
+    const brz_u64 swizzle = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
+    return (address & 0x3ffff) / 16 | next_slab << 16 | next_8_rows << 32 | swizzle << 62;
 }
 
 // What to add to a descriptor for the next 32 bytes of K.

@@ -22,6 +22,11 @@ static inline int brz_sm90_accumulators(const brz_sm90_tile *tile) {
     return tile->m * tile->n / 128 / (tile->cooperative ? 2 : 1);
 }
 
+// Whether the tiles of a partial wave can be spread over all blocks (sm90_spread.cuh).
+static inline bool brz_sm90_can_spread(const brz_contraction *problem, const brz_config *config) {
+    return brz_sm90_tiles[config->variant].consumers > 1 && !config->slices && !brz_cuts_m(problem);
+}
+
 // A tile fitted to a problem's chain.
 typedef struct brz_sm90_fit {
     brz_injection injection;

@@ -3,7 +3,7 @@
 // leaves in L2 what is read first.
 #define RUN (16 / brz_bytes(DST_TYPE))
 
-BRZ_KERNEL(THREADS) sm90_stem(BRZ_PARAMETERS) {
+BRZ_KERNEL(THREADS) stem(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
     const brz_index index = (args->first_group + brz_group()) * THREADS + brz_thread();
     const brz_index run = args->runs - 1 - index;

@@ -1,23 +1,30 @@
-#include "gpu/nvidia/sm90/stem.h"
+#include "gpu/generic/stem.h"
 
 #include "gpu/generic/support.h"
 #include "jit/access.h"
 
-extern const brz_source brz_source_sm90_stem_cu;
+extern const brz_source brz_source_stem_cl;
 
 enum { WIDTH = BRZ_MAX_SPATIAL - 1, MOST_CHANNELS = 16, THREADS = 256 };
 
-int brz_sm90_stem_channels(const brz_patches *patches, brz_dtype dtype) {
+brz_stem brz_stem_of(const brz_implicit *problem, brz_dtype dtype) {
+    const brz_patches *patches = &problem->patches;
     const brz_window_axis *width = &patches->axes[WIDTH];
-    if (patches->channels > MOST_CHANNELS || width->kernel == 1 || width->dilation != 1) return 0;
-    int channels = 1; // wide pixels must start on 16 bytes
-    while (channels < patches->channels || width->stride * channels * brz_dtype_bytes(dtype) % 16)
-        channels *= 2;
-    return channels;
+    brz_stem stem = {.given = patches, .dtype = dtype};
+    if (brz_size_batch(&problem->product) > 1 || patches->channels > MOST_CHANNELS ||
+        width->kernel == 1 || width->dilation != 1)
+        return stem;
+    stem.channels = 1; // wide pixels must start on 16 bytes
+    while (stem.channels < patches->channels ||
+           width->stride * stem.channels * brz_dtype_bytes(dtype) % 16)
+        stem.channels *= 2;
+    return stem;
 }
 
-brz_patches brz_sm90_stem_patches(const brz_patches *patches, int channels, brz_dtype dtype) {
+brz_patches brz_stem_patches(const brz_stem *stem) {
+    const brz_patches *patches = stem->given;
     const brz_window_axis *width = &patches->axes[WIDTH];
+    const int channels = stem->channels;
     const int64_t row = ((width->output - 1) * width->stride + width->kernel) * channels;
     brz_patches wide = *patches;
     wide.channels = width->kernel * channels;
@@ -25,7 +32,7 @@ brz_patches brz_sm90_stem_patches(const brz_patches *patches, int channels, brz_
     wide.axes[WIDTH] = (brz_window_axis){
         .input = width->output, .output = width->output, .kernel = 1, .stride = 1, .dilation = 1};
     wide.strides[WIDTH] = width->stride * channels;
-    wide.image_stride = brz_round_up(row, 16 / brz_dtype_bytes(dtype));
+    wide.image_stride = brz_round_up(row, 16 / brz_dtype_bytes(stem->dtype));
     for (int s = WIDTH - 1; s >= 0; s--) {
         wide.strides[s] = wide.image_stride;
         wide.image_stride *= wide.axes[s].input;
@@ -50,8 +57,8 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
                           .dtype = c->src.dtype,
                           .strides = {p->image_stride, p->strides[0], p->strides[1], p->strides[2],
                                       p->channel_stride}};
-    recipe->entry = "sm90_stem";
-    recipe->files[0] = &brz_source_sm90_stem_cu;
+    recipe->entry = "stem";
+    recipe->files[0] = &brz_source_stem_cl;
     brz_gpu_start_early(plan, recipe);
     brz_define(recipe, "SRC_TYPE", src.dtype);
     brz_define(recipe, "DST_TYPE", c->dst.dtype);
@@ -76,21 +83,47 @@ static bool lies_as(const brz_patches *p, const brz_patches *wide, int channels)
     return same;
 }
 
-brz_status brz_sm90_plan_stem(brz_plan *plan, const brz_patches *patches, int channels,
-                              brz_dtype dtype, brz_view *view, int *copies) {
-    const brz_patches wide = brz_sm90_stem_patches(patches, channels, dtype);
-    if (view->dtype == dtype && view->alignment == 16 && lies_as(patches, &wide, channels))
+brz_status brz_plan_stem(brz_plan *plan, brz_stem *stem, brz_view *images) {
+    const brz_patches wide = brz_stem_patches(stem);
+    const brz_dtype dtype = stem->dtype;
+    if (images->dtype == dtype && images->alignment == 16 &&
+        lies_as(stem->given, &wide, stem->channels))
         return BRZ_OK;
     const int64_t bytes = brz_dtype_bytes(dtype),
                   runs = wide.images * wide.image_stride * bytes / 16;
     const copy c = {
-        .patches = patches,
-        .src = *view,
+        .patches = stem->given,
+        .src = *images,
         .dst = {.place = brz_plan_scratch(plan, runs * 16), .dtype = dtype, .alignment = 16},
-        .channels = channels,
-        .is_second = (*copies)++ > 0,
+        .channels = stem->channels,
+        .is_second = stem->copies++ > 0,
         .runs = runs,
         .row_runs = wide.strides[WIDTH - 1] * bytes / 16};
-    *view = c.dst;
+    *images = c.dst;
     return brz_generic_launch(plan, brz_ceil_div(runs, THREADS), THREADS, describe, &c);
+}
+
+// Each output channel is an image of one window.
+brz_status brz_plan_stem_filter(brz_plan *plan, brz_stem *stem, brz_dtype dtype,
+                                brz_contraction *product, int64_t *tap_stride) {
+    brz_view *filter = &product->b;
+    const int n = brz_axis_n(product);
+    brz_patches windows = {.images = brz_size_n(product),
+                           .channels = stem->given->channels,
+                           .image_stride = filter->strides[n],
+                           .channel_stride = filter->strides[BRZ_AXIS_K]};
+    int64_t stride = windows.channels * windows.channel_stride;
+    for (int s = WIDTH; s >= 0; s--) {
+        const int64_t kernel = stem->given->axes[s].kernel;
+        windows.axes[s] = (brz_window_axis){kernel, 1, kernel, 1, 1, 0};
+        windows.strides[s] = stride;
+        stride *= kernel;
+    }
+    brz_stem of_filter = {&windows, dtype, stem->channels, stem->copies};
+    BRZ_TRY(brz_plan_stem(plan, &of_filter, filter));
+    const brz_patches wide = brz_stem_patches(&of_filter);
+    filter->strides[n] = wide.image_stride;
+    filter->strides[BRZ_AXIS_K] = 1;
+    *tap_stride = wide.strides[WIDTH - 1];
+    return BRZ_OK;
 }

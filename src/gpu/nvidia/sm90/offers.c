@@ -1,0 +1,141 @@
+#include "gpu/nvidia/sm90/offers.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "gpu/nvidia/sm90/slices.h"
+
+// Of 128x192, 192x128 and 256x64, only one is offered for a given N: all values of M then share
+// five kernels.
+static bool suits(const brz_sm90_tile *tile, const brz_contraction *problem) {
+    // Warpgroups that take turns would leave the tensor cores idle while they promote.
+    if (brz_sm90_promotes(problem)) return tile->cooperative || tile->consumers == 1;
+    if (tile->cooperative && tile->n < 256) return false;
+    if (brz_is_present(&problem->twin)) // 192x128 beats 128x128 by a tenth
+        return tile->n % 128 == 0 && (tile->m != 128 || tile->cooperative);
+    const int64_t n = brz_size_n(problem);
+    const bool wide_fits = brz_round_up(n, 192) * 100 <= brz_round_up(n, 128) * 104;
+    if (tile->m == 256) return n <= 64;
+    if (tile->m == 192) return n > 64 && !wide_fits;
+    return tile->n != 192 || wide_fits;
+}
+
+// Box coordinates and tile numbers have 32 bits.
+static bool is_too_large(const brz_contraction *problem) {
+    const int64_t m = brz_size_m(problem), n = brz_size_n(problem), limit = INT32_MAX - (1 << 20);
+    return brz_greater(brz_greater(m, n), problem->k) > limit ||
+           brz_size_batch(problem) * brz_ceil_div(m, 64) * brz_ceil_div(n, 64) > limit;
+}
+
+static const char *objection(const brz_hw *hw, const brz_contraction *problem) {
+    if (hw->dialect != BRZ_DIALECT_CUDA || hw->generation != 90)
+        return "it needs a Hopper GPU, through CUDA";
+    if (problem->ends_cut_k || !problem->k) return "it takes no groups along K, and no empty K";
+    if (!brz_sm90_input_type(problem))
+        return "tensor cores round 32-bit inputs, which strict math forbids";
+    if (is_too_large(problem)) return "a dim, or the number of tiles, needs more than 31 bits";
+    return NULL;
+}
+
+bool brz_sm90_can_multiply(const brz_hw *hw, const brz_contraction *problem, brz_choices *choices) {
+    const char *why = objection(hw, problem);
+    if (why) brz_decline(choices, "%s", why);
+    return !why;
+}
+
+bool brz_sm90_accepts(const brz_hw *hw, const brz_contraction *problem, brz_choices *choices) {
+    if (!brz_sm90_can_multiply(hw, problem, choices)) return false;
+    const bool has_factors =
+        brz_has_factors(&problem->a_factors) || brz_has_factors(&problem->b_factors);
+    if (has_factors) brz_decline(choices, "it takes no zero points or scales along K");
+    return !has_factors;
+}
+
+static brz_config config_of(const brz_contraction *problem, const brz_sm90_tile *tile) {
+    return (brz_config){.variant = (int)(tile - brz_sm90_tiles),
+                        .tile_m = tile->m,
+                        .tile_n = tile->n,
+                        .tile_k = 128 / brz_dtype_bytes(brz_sm90_input_type(problem))};
+}
+
+static void offer_spread(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_fit *fit,
+                         brz_config config, brz_choices *choices) {
+    config.share = brz_sm90_best_share(hw, work->product, &config);
+    if (!config.share) return;
+    // It takes megabytes of scratch, so a tie goes to whole tiles.
+    config.cost = 1.01 * brz_sm90_estimate(hw, work, fit, &config, 0);
+    strcat(config.label, ", spread");
+    brz_offer(choices, &config);
+}
+
+static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_tile *tile,
+                       const brz_sm90_fit *fit, brz_choices *choices) {
+    static const struct {
+        const char *label;
+        int cluster, splits;
+    } ways[] = {{" alone", 1, 1},   {" paired", 2, 1},  {" split 2", 2, 2},
+                {" split 3", 3, 3}, {" split 4", 4, 4}, {" split 8", 8, 8}};
+    const brz_contraction *problem = work->product;
+    const int64_t tiles = brz_sm90_count_tiles(problem, tile, 1);
+    // With groups of rows, a pair's second tile is too often empty, and a split might get no tile.
+    const int way_count = brz_cuts_m(problem) ? 1 : BRZ_COUNT(ways);
+    brz_config config = config_of(problem, tile);
+    for (int w = 0; w < way_count && ways[w].cluster <= hw->units; w++) {
+        config.cluster = ways[w].cluster;
+        config.splits = ways[w].splits;
+        if (config.cluster > config.splits && brz_size_m(problem) <= tile->m) continue;
+        // Split blocks are not persistent: each takes one part of one tile.
+        if (config.splits > 1 && (tile->consumers > 1 || tiles * config.splits > hw->units ||
+                                  brz_ceil_div(problem->k, config.tile_k) < config.splits))
+            break;
+        config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
+        stpcpy(stpcpy(config.label, tile->label), ways[w].label);
+        brz_offer(choices, &config);
+        if (brz_sm90_can_spread(problem, &config)) offer_spread(hw, work, fit, config, choices);
+    }
+}
+
+void brz_sm90_offer_whole(const brz_hw *hw, const brz_tuning *tuning, const brz_sm90_work *work,
+                          brz_choices *choices) {
+    for (const brz_sm90_tile *tile = brz_sm90_tiles; tile->label; tile++) {
+        brz_sm90_fit fit;
+        if (suits(tile, work->product) && brz_sm90_fit_tile(hw, tuning, work->product, tile, &fit))
+            offer_ways(hw, work, tile, &fit, choices);
+    }
+    if (!choices->count) brz_decline(choices, "no tile leaves the post-ops enough registers");
+}
+
+// Tries as many slices as fill one wave of blocks, two, and so on. None is empty.
+static void offer_slices(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_tile *tile,
+                         const brz_sm90_fit *fit, int sharers, brz_choices *choices) {
+    enum { MOST_WAVES = 4 };
+    brz_config config = config_of(work->product, tile), best = {.cost = INFINITY};
+    config.cluster = sharers;
+    config.splits = 1;
+    const int64_t tiles = brz_sm90_count_tiles(work->product, tile, sharers);
+    const int64_t steps = brz_ceil_div(work->product->k, config.tile_k);
+    for (int waves = 1; waves <= MOST_WAVES; waves++) {
+        const int64_t wanted = brz_greater(waves * hw->units / tiles, 1);
+        config.slices = (int)brz_ceil_div(steps, brz_ceil_div(steps, wanted));
+        config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
+        if (config.cost < best.cost) best = config;
+    }
+    snprintf(best.label, sizeof best.label, "%s %s, %d slices", tile->label,
+             sharers > 1 ? "paired" : "alone", best.slices);
+    brz_offer(choices, &best);
+}
+
+void brz_sm90_offer_sliced(const brz_hw *hw, const brz_tuning *tuning, const brz_sm90_work *work,
+                           brz_choices *choices) {
+    brz_contraction sliced;
+    brz_sm90_slice(NULL, work->product, 1, &sliced);
+    for (const brz_sm90_tile *tile = brz_sm90_tiles; tile->label; tile++) {
+        brz_sm90_fit fit;
+        if (!suits(tile, work->product) || !brz_sm90_fit_tile(hw, tuning, &sliced, tile, &fit))
+            continue;
+        offer_slices(hw, work, tile, &fit, 1, choices);
+        if (brz_size_m(work->product) > tile->m && hw->units > 1)
+            offer_slices(hw, work, tile, &fit, 2, choices);
+    }
+}

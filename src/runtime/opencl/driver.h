@@ -125,7 +125,7 @@ void brz_opencl_begin_turn(brz_opencl_stream *stream, brz_opencl_turn *turn);
 cl_int brz_opencl_end_turn(brz_opencl_stream *stream, const brz_opencl_turn *turn, cl_int error);
 
 // memory.c
-void brz_opencl_memory_open(brz_opencl_device *opencl);
+void brz_opencl_memory_open(brz_opencl_device *opencl, bool trusts_usm);
 void brz_opencl_memory_close(brz_opencl_device *opencl);
 // The block that holds `address`, which may be its very end; zero if there is none.
 brz_opencl_block brz_opencl_find(brz_opencl_device *opencl, uintptr_t address);

@@ -15,10 +15,10 @@ static bool bind_usm(cl_platform_id platform, const char *name, void *field) {
     return address;
 }
 
-void brz_opencl_memory_open(brz_opencl_device *opencl) {
+void brz_opencl_memory_open(brz_opencl_device *opencl, bool trusts_usm) {
     pthread_rwlock_init(&opencl->blocks_lock, NULL);
     if (brz_cl.SVMAlloc) opencl->svm = brz_opencl_number(opencl->id, CL_DEVICE_SVM_CAPABILITIES);
-    if (!brz_opencl_has(opencl->id, "cl_intel_unified_shared_memory")) return;
+    if (!trusts_usm || !brz_opencl_has(opencl->id, "cl_intel_unified_shared_memory")) return;
     cl_platform_id platform = brz_opencl_platform(opencl->id);
     brz_opencl_usm usm;
     if (bind_usm(platform, "clHostMemAllocINTEL", &usm.alloc_host) &&

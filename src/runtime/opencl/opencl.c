@@ -30,11 +30,13 @@ static brz_status opencl_open(brz_device *device, int index, const void *handles
     if (!opencl) return brz_out_of_memory();
     opencl->id = id;
     brz_cl.RetainDevice(id);
-    brz_opencl_memory_open(opencl);
     char platform[128] = "";
     brz_cl.GetPlatformInfo(brz_opencl_platform(id), CL_PLATFORM_NAME, sizeof platform, platform,
                            NULL);
-    opencl->runs_kernels_singly = !strcmp(platform, "Portable Computing Language");
+    const bool is_pocl = !strcmp(platform, "Portable Computing Language");
+    opencl->runs_kernels_singly = is_pocl;
+    // PoCL 5 can crash if USM is freed while another thread enqueues.
+    brz_opencl_memory_open(opencl, !is_pocl);
     cl_int error;
     if (theirs) {
         error = brz_cl.RetainContext(theirs->context);

@@ -51,7 +51,7 @@ static void test_sweeps_share_kernels(void) {
             describe(BRZ_BF16, m, 1024, widths[w]);
             variants |= 1u << choose(&h100).configs[0].variant;
         }
-        EXPECT(__builtin_popcount(variants) <= 5, "N = %" PRId64 " takes tiles %#x", widths[w],
+        EXPECT(__builtin_popcount(variants) <= 6, "N = %" PRId64 " takes tiles %#x", widths[w],
                variants);
     }
 }

@@ -7,10 +7,11 @@
 #include "gpu/nvidia/sm90/slices.h"
 
 // Of 128x192, 192x128 and 256x64, only one is offered for a given N: all values of M then share
-// five kernels.
+// six kernels.
 static bool suits(const brz_sm90_tile *tile, const brz_contraction *problem) {
-    // Warpgroups that take turns would leave the tensor cores idle while they promote.
-    if (brz_sm90_promotes(problem)) return tile->cooperative || tile->consumers == 1;
+    // Promotion takes 128 columns at a time, and warpgroups that take turns would idle during it.
+    if (brz_sm90_promotes(problem))
+        return tile->cooperative || (tile->consumers == 1 && tile->n <= 128);
     if (tile->cooperative && tile->n < 256) return false;
     if (brz_is_present(&problem->twin)) // 192x128 beats 128x128 by a tenth
         return tile->n % 128 == 0 && (tile->m != 128 || tile->cooperative);
@@ -18,7 +19,7 @@ static bool suits(const brz_sm90_tile *tile, const brz_contraction *problem) {
     const bool wide_fits = brz_round_up(n, 192) * 100 <= brz_round_up(n, 128) * 104;
     if (tile->m == 256) return n <= 64;
     if (tile->m == 192) return n > 64 && !wide_fits;
-    return tile->n != 192 || wide_fits;
+    return tile->n != 192 || (tile->consumers == 1 ? n > 128 : wide_fits);
 }
 
 // Box coordinates and tile numbers have 32 bits.

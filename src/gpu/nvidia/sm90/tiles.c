@@ -6,6 +6,7 @@ const brz_sm90_tile brz_sm90_tiles[] = {
     {"192x128 pingpong", 192, 128, 2, false, 2, 240, 768},
     {"128x256 cooperative", 128, 256, 2, true, 2, 232, 994},
     {"256x64 pingpong", 256, 64, 2, false, 2, 232, 826},
+    {"64x192 single", 64, 192, 1, false, 2, 232, 435},
     {"64x128 single", 64, 128, 1, false, 2, 232, 312},
     {"64x64 single", 64, 64, 1, false, 1, 232, 286},
     {"128x128 cooperative", 128, 128, 2, true, 2, 232, 575},

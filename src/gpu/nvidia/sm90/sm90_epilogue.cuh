@@ -6,7 +6,7 @@
 #define LOADS_OPERAND (STAGED_TILE && !TWINS) // a twin's product is in registers already
 #define CHUNK_VALUES 32                       // in each lane
 #define CHUNK_BYTES 2048
-#define CHUNKS (ACCUMULATORS / CHUNK_VALUES)
+#define CHUNKS (ROW_BLOCKS * RESULT_N / 64)
 #define COLUMNS_EACH ((TILE_N + 127) / 128)
 
 struct warp_output {
@@ -104,7 +104,10 @@ BRZ_FN void request_operands(const brz_args *args, const tile_maps &maps, const 
 BRZ_FN void write_batch(const warp_output &out, int first, const float *x) {
     const int lane = lane_index();
     if (first % CHUNK_VALUES == 0 && !LOADS_OPERAND) {
-        if (DST_IS_MAPPED && is_elected()) await_stores<BUFFERS - 1>();
+        // Unless a tile ends a round of the buffers, its last store may still read the first.
+        const bool follows_round = first || CHUNKS % BUFFERS == 0;
+        if (DST_IS_MAPPED && is_elected())
+            follows_round ? await_stores<BUFFERS - 1>() : await_stores<0>();
         __syncwarp();
     }
     BRZ_UNROLL

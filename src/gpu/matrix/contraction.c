@@ -76,15 +76,24 @@ static void describe_factors(brz_recipe *recipe, const brz_contraction *p) {
                             "0.0f");
 }
 
-// A lane takes one run of a row of its warp's slab, and the same of every few rows below.
-static brz_site site_of(const brz_matrix_unit *unit, const brz_matrix_tile *tile) {
-    const int row_step = unit->lanes / (tile->n / tile->warps_n / RUN);
-    const int rows = (int)brz_lesser(unit->block_m / row_step, MOST_RUNS);
-    return (brz_site){.width = RUN,
+// Runs that must be stored piece by piece would each touch memory many times over.
+static bool has_unaligned_rows(const brz_contraction *p) {
+    const brz_view *dst = &p->chain.views[0];
+    return brz_dtype_bits(dst->dtype) == 16 && !dst->block_count && !dst->folds.count &&
+           dst->strides[brz_axis_n(p)] == 1 && dst->strides[brz_axis_m(p)] % 4;
+}
+
+// A lane takes a run of a row of its warp's slab, and the same of every few rows below. Where dst's
+// rows are not aligned, runs are single columns, so that neighbouring lanes store together.
+static brz_site site_of(const job *j, const brz_matrix_unit *unit, const brz_matrix_tile *tile) {
+    const int width = j->config->splits == 1 && has_unaligned_rows(j->problem) ? 1 : RUN;
+    const int row_step = (int)brz_greater(unit->lanes / (tile->n / tile->warps_n / width), 1);
+    const int rows = (int)brz_lesser(unit->block_m / row_step, width > 1 ? MOST_RUNS : RUN);
+    return (brz_site){.width = width,
                       .rows = rows,
                       .row_step = row_step,
-                      .min_batch = RUN,
-                      .max_batch = rows * RUN,
+                      .min_batch = width,
+                      .max_batch = rows * width,
                       .stores_dst = true};
 }
 
@@ -116,7 +125,7 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_define(recipe, "GATHERS", j->implicit != NULL);
     if (j->implicit) brz_matrix_describe_patches(recipe, j->implicit);
     describe_factors(recipe, p);
-    const brz_site site = site_of(unit, tile);
+    const brz_site site = site_of(j, unit, tile);
     brz_generic_inject_sums(plan, recipe, p, &site, unit->spare_registers);
 }
 

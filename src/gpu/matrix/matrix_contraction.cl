@@ -142,28 +142,41 @@ BRZ_FN bool accumulate_directly(const brz_args *args, const work *w, sum *sums) 
 #define accumulate_directly(args, w, sums) false
 #endif
 
-// A row of blocks at a time goes through the slab. A lane then takes runs of 8 columns.
+// Finishes a batch of runs from the slab, of which `at` is the first.
+BRZ_FN void finish_runs(const brz_args *args, const work *w, const BRZ_SHARED float *from,
+                        brz_coord at) {
+    const int pitch = BRZ_RUN_ROW_STEP * SLAB_PITCH(BLOCKS_N);
+    float x[BATCH];
+#if BRZ_RUN_WIDTH == 1
+    BRZ_EACH_VALUE x[i] = from[i * pitch];
+#else
+    BRZ_EACH_RUN read_slab(from + i / 8 * pitch, 8, x + i);
+    if (args->slice < args->k) {
+        BRZ_EACH(BATCH, 4) store_partials(args, w->matrix, brz_moved(BRZ_RUN, 0, i % 8), x + i);
+        return;
+    }
+#endif
+    if (CONVERTS_SUMS) BRZ_EACH_VALUE x[i] = (float)(int)brz_as_bits(x[i]);
+    brz_epilogue(args, at, x);
+}
+
+// A row of blocks at a time goes through the slab, where lanes take neighbouring runs.
 BRZ_FN void finish(const brz_args *args, const work *w, BRZ_SHARED char *shared, const sum *sums) {
-    const int pitch = SLAB_PITCH(BLOCKS_N), column = lane() % (BLOCKS_N * 2) * 8;
+    const int across = LANES / BRZ_RUN_ROW_STEP, span = across * BRZ_RUN_WIDTH;
     BRZ_SHARED float *slab = own_slab(shared, BLOCKS_N);
     brz_barrier();
     BRZ_ROLLED
     for (int m = 0; m < BLOCKS_M; m++) {
         fill_slab(slab, BLOCKS_N, BLOCKS_M, m, sums);
         BRZ_ROLLED
-        for (int top = 0; top < BLOCK_M; top += BATCH / 8 * BRZ_RUN_ROW_STEP) {
-            const int row = top + lane() / (BLOCKS_N * 2);
-            const brz_coord at =
-                brz_moved(w->corner, first_row() + m * BLOCK_M + row, first_column() + column);
-            float x[BATCH];
-            BRZ_EACH_RUN read_slab(slab + (row + i / 8 * BRZ_RUN_ROW_STEP) * pitch + column, 8,
-                                   x + i);
-            if (args->slice < args->k) {
-                BRZ_EACH(BATCH, 4)
-                store_partials(args, w->matrix, brz_moved(BRZ_RUN, 0, i % 8), x + i);
-            } else {
-                if (CONVERTS_SUMS) BRZ_EACH_VALUE x[i] = (float)(int)brz_as_bits(x[i]);
-                brz_epilogue(args, at, x);
+        for (int top = 0; top < BLOCK_M; top += BATCH / BRZ_RUN_WIDTH * BRZ_RUN_ROW_STEP) {
+            BRZ_ROLLED
+            for (int left = 0; left < 16 * BLOCKS_N; left += span) {
+                const int row = top + lane() / across,
+                          column = left + lane() % across * BRZ_RUN_WIDTH;
+                finish_runs(
+                    args, w, slab + row * SLAB_PITCH(BLOCKS_N) + column,
+                    brz_moved(w->corner, first_row() + m * BLOCK_M + row, first_column() + column));
             }
         }
     }

@@ -8,7 +8,7 @@
 
 #define TILE_ELEMENTS_PER_CYCLE 32.0    // that the tensor cores advance by one step of K
 #define LOADED_BYTES_PER_CYCLE 300.0    // what more or fewer bytes from L2 change in a step
-#define STRADDLING_BYTES_PER_CYCLE 43.0 // the most that arrive, if box rows straddle cache lines
+#define STRADDLING_BYTES_PER_CYCLE 38.0 // the most that arrive, if box rows straddle sectors
 #define L2_BYTES_PER_CYCLE 6000.0       // to all blocks, if no two ask for a line together
 #define DRAM_BYTES_PER_CYCLE 2580.0
 #define GATHER_CYCLES 18.0      // of a step, for each block that waits for its patches
@@ -28,11 +28,15 @@ static double epilogue_cycles(const brz_contraction *problem, const brz_sm90_til
                      (store + per_instruction * instructions);
 }
 
-// An input whose rows are not aligned at all is repacked, to whole lines.
-static bool straddles_lines(const brz_view *input, int outer_axis) {
-    const int64_t pitch = brz_greater(input->strides[outer_axis], input->strides[BRZ_AXIS_K]);
-    const int64_t bytes = pitch * brz_dtype_bytes(input->dtype);
-    return bytes % 128 && bytes % 16 == 0;
+// What rows of this pitch lose by straddling sectors of 32 bytes, or only lines. Those that are not
+// aligned at all are repacked, to whole lines.
+static double straddling(int64_t pitch_bytes) {
+    return pitch_bytes % 16 || pitch_bytes % 128 == 0 ? 0 : pitch_bytes % 32 ? 1 : 0.6;
+}
+
+static int64_t pitch_bytes(const brz_view *input, int outer_axis) {
+    return brz_greater(input->strides[outer_axis], input->strides[BRZ_AXIS_K]) *
+           brz_dtype_bytes(input->dtype);
 }
 
 static double step_bytes(const brz_contraction *problem, const brz_sm90_tile *tile, int sharers) {
@@ -42,13 +46,15 @@ static double step_bytes(const brz_contraction *problem, const brz_sm90_tile *ti
 // What a step takes beyond the tensor cores' own time is contention, for L2 and for power.
 static double step_cycles(const brz_sm90_work *work, const brz_sm90_tile *tile, int sharers) {
     const brz_contraction *problem = work->product;
-    const double bytes = step_bytes(problem, tile, sharers), b_bytes = 128.0 * tile->n / sharers;
-    const double usual =
-        tile->step_cycles + (bytes - 128 * tile->m - 64 * tile->n) / LOADED_BYTES_PER_CYCLE;
-    const double straddling =
-        (bytes - b_bytes) * straddles_lines(&problem->a, brz_axis_m(problem)) +
-        b_bytes * straddles_lines(&problem->b, brz_axis_n(problem));
-    return fmax(fmax(usual, straddling / STRADDLING_BYTES_PER_CYCLE),
+    const double surplus = step_bytes(problem, tile, sharers) - 128 * tile->m - 64 * tile->n;
+    const double usual = tile->step_cycles + surplus / LOADED_BYTES_PER_CYCLE;
+    const int64_t a_pitch =
+        work->pixel_bytes ? work->pixel_bytes : pitch_bytes(&problem->a, brz_axis_m(problem));
+    const double slow_rows =
+        (double)brz_lesser(brz_size_m(problem), tile->m) * straddling(a_pitch) +
+        (double)brz_lesser(brz_size_n(problem), tile->n) / sharers *
+            straddling(pitch_bytes(&problem->b, brz_axis_n(problem)));
+    return fmax(fmax(usual, 128 * slow_rows / STRADDLING_BYTES_PER_CYCLE),
                 tile->m * tile->n / TILE_ELEMENTS_PER_CYCLE) +
            (work->a_rereads > 1 ? GATHER_CYCLES * sharers : 0);
 }

@@ -6,6 +6,7 @@
 typedef struct brz_sm90_work {
     const brz_contraction *product;
     int64_t a_rereads, b_rereads; // how often an element in memory appears in the operand
+    int64_t pixel_bytes;          // if A is patches
 } brz_sm90_work;
 
 // The multiprocessors that clusters of this size can fill.

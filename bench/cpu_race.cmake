@@ -4,7 +4,7 @@ find_path(ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.h
 find_library(ONEDNN_LIBRARY dnnl HINTS ${ONEDNN_ROOT} ENV ONEDNN_ROOT PATH_SUFFIXES lib)
 if(ONEDNN_INCLUDE_DIR AND ONEDNN_LIBRARY)
   add_executable(cpu_race ${CMAKE_CURRENT_LIST_DIR}/cpu_race.c ${CMAKE_CURRENT_LIST_DIR}/cpu_peer.c
-    ${CMAKE_CURRENT_LIST_DIR}/text_form.c)
+    ${CMAKE_CURRENT_LIST_DIR}/cpu_contest.c ${CMAKE_CURRENT_LIST_DIR}/text_form.c)
   add_executable(cpu_quantised_race ${CMAKE_CURRENT_LIST_DIR}/cpu_quantised_race.c)
   get_filename_component(onednn_folder ${ONEDNN_LIBRARY} DIRECTORY)
   foreach(race cpu_race cpu_quantised_race)

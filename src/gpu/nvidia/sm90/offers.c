@@ -66,7 +66,8 @@ static void offer_spread(const brz_hw *hw, const brz_sm90_work *work, const brz_
     if (!config.share) return;
     // It takes megabytes of scratch, so a tie goes to whole tiles.
     config.cost = 1.01 * brz_sm90_estimate(hw, work, fit, &config, 0);
-    strcat(config.label, ", spread");
+    const size_t used = strlen(config.label);
+    snprintf(config.label + used, sizeof config.label - used, ", spread");
     brz_offer(choices, &config);
 }
 

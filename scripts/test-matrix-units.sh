@@ -17,8 +17,9 @@ export BRAZEN_CACHE_DIR=off OMP_WAIT_POLICY=passive
 
 # One chip of each unit.
 chips=(dg2 pvc gfx90a gfx942 gfx1100 gfx1201)
+on_level_zero=(dg2:level_zero pvc:level_zero)
 
-# For each, a product that no other chip's covers. All are cut short along every axis.
+# For each chip, a product that no other chip's covers. All are cut short along every axis.
 declare -A products=(
     [dg2]="--conv --dt=bf16 --stag=axb --dtag=axb --dir=BWD_W mb2ic16oc40ih7kh3sh2ph1"
     [pvc]="--matmul --dt=f16:u4:f16 --wtag=ba --attr-scales=wei:per_ocic:f16:32x1
@@ -40,22 +41,24 @@ cases_of() {
     done
 }
 
-# emulate CHIP OPTIONS...: an option may hold several.
+# emulate CHIP[:RUNTIME] OPTIONS...: an option may hold several.
 emulate() {
-    local options
+    local options chip runtime
+    IFS=: read -r chip runtime <<<"$1"
     read -rd '' -a options <<<"${*:2}" || true
-    TEST_CHIP=$1 OCL_ICD_VENDORS=$deps/intel-opencl-rt/etc/OpenCL/vendors \
+    TEST_CHIP=$chip ZE_ENABLE_ALT_DRIVERS=$build/tests/backends/libtest_ze_driver.so \
+        OCL_ICD_VENDORS=$deps/intel-opencl-rt/etc/OpenCL/vendors \
         LD_PRELOAD=$deps/intel-opencl-rt/lib/libstdc++.so.6 \
-        "$brazen" check --device=opencl "${options[@]}"
+        "$brazen" check --device="${runtime:-opencl}" "${options[@]}"
 }
 
 # With impl=matrix, a case that the unit does not run fails as unimplemented.
 test_emulated() {
     need_conda intel-opencl-rt=2026.2.0
     local chip
-    for chip in "${chips[@]}"; do
+    for chip in "${chips[@]}" "${on_level_zero[@]}"; do
         printf '%s: ' "$chip"
-        TEST_QUIRKS=trusted emulate "$chip" --tuning=impl=matrix "${products[$chip]}"
+        TEST_QUIRKS=trusted emulate "$chip" --tuning=impl=matrix "${products[${chip%:*}]}"
     done
     for chip in pvc gfx942 gfx1100; do # whose rows are in one lane, four and two
         printf '%s: ' "$chip"
@@ -66,7 +69,7 @@ test_emulated() {
 test_every_emulated() {
     need_conda intel-opencl-rt=2026.2.0
     local chip
-    for chip in "${chips[@]}"; do
+    for chip in "${chips[@]}" "${on_level_zero[@]}"; do
         printf '%s: ' "$chip"
         emulate "$chip" "$(cases_of "$chip")"
     done
@@ -147,7 +150,7 @@ for part in "$@"; do
     fi
 done
 
-cmake --build "$build" --target emulating_brazen --parallel "$(nproc)" >/dev/null
+cmake --build "$build" --target emulating_brazen test_ze_driver --parallel "$(nproc)" >/dev/null
 for part in "$@"; do
     echo "== Matrix units: $part"
     ("test_$part")

@@ -205,6 +205,7 @@ static void test_isa(brz_device *device) {
     for (int d = 0; d < 2; d++) {
         test_convolution(1, 3, 19, 39, dtypes[d]); // enough pixels to split the weights' gradient
         test_convolution(2, 37, 70, 5, dtypes[d]);
+        test_convolution(2, 36, 4, 23, dtypes[d]); // folded columns
         test_convolution(21, 1, 1, 39, dtypes[d]);
     }
     test_16_bit_type(BRZ_F16);

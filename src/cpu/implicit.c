@@ -10,10 +10,12 @@ enum {
     BLOCK_ROWS = 400,
     BLOCK_COLS = 256,
     BLOCK_DEPTH = 300,
-    EXACT_DEPTH = 256,  // products of bytes whose sum fits f32's 24 bits
-    FEW_CHANNELS = 8,   // in times out, of a group: up to here, vectors run across the groups
-    SPLIT_UNITS = 64,   // k is split until there are about this many units,
-    SPLIT_DEPTH = 2048, // unless its parts would be shorter than this
+    EXACT_DEPTH = 256,    // products of bytes whose sum fits f32's 24 bits
+    FEW_CHANNELS = 8,     // in times out, of a group: up to here, vectors run across the groups
+    SPLIT_UNITS = 64,     // k is split until there are about this many units,
+    SPLIT_DEPTH = 2048,   // unless its parts would be shorter than this
+    CYCLES_TO_FINISH = 4, // a vector of sums
+    FOLDED_DEPTH = 16,    // the least that repays adding the lanes
 };
 
 static bool has_groups(const brz_implicit *p) { return p->product.chain.space.rank > 2; }
@@ -74,8 +76,11 @@ static int64_t depth_limit(const brz_hw *hw, const brz_implicit *p, bool by_lane
 // Cuts the blocks smaller until the workers get nearly equal shares. No sum changes its order.
 static void share_blocks(const brz_hw *hw, const brz_contraction *p, brz_implicit_blocking *b) {
     const brz_space *space = &p->chain.space;
-    const double products = (double)brz_space_count(space) * (double)p->k;
-    b->workers = brz_workers_for(hw, products / (b->by_lanes ? 8 : 32));
+    const int64_t cols = space->dims[b->col_axis];
+    const double vectors =
+        (double)brz_space_count(space) / (double)cols * (double)brz_ceil_div(cols, BRZ_MAX_LANES);
+    const double cycles_per_k = b->lanes == BRZ_GROUPS ? 2 : 0.5;
+    b->workers = brz_workers_for(hw, vectors * ((double)p->k * cycles_per_k + CYCLES_TO_FINISH));
     for (int64_t rows = brz_digits_product(b->geometry.rows.extent);;) {
         const int64_t units = brz_implicit_blocks(b, space) * b->splits;
         const int64_t idle = brz_round_up(units, b->workers) - units;
@@ -84,10 +89,18 @@ static void share_blocks(const brz_hw *hw, const brz_contraction *p, brz_implici
             return;
         }
         if (b->cols > b->panel)
-            b->cols = (int)part_of(space->dims[b->col_axis], b->cols - b->panel, b->panel);
+            b->cols = (int)part_of(cols, b->cols - b->panel, b->panel);
         else
             cut_side(&b->geometry.rows, rows -= rows / 4);
     }
+}
+
+// With whole folds of channels, a product's lane does not depend on how k is cut into segments.
+static brz_lanes lanes_of_columns(const brz_hw *hw, const brz_implicit *p) {
+    const brz_implicit_kernels *kernels = BRZ_FOR_ISA(brz_gathered_kernels, hw->isa);
+    const bool folds = !p->sums_pixels && brz_size_n(&p->product) <= kernels->lanes &&
+                       p->patches.channels % kernels->fold == 0 && p->product.k >= FOLDED_DEPTH;
+    return folds ? BRZ_FOLDED_COLUMNS : BRZ_COLUMNS;
 }
 
 static brz_implicit_blocking choose_blocking(const brz_hw *hw, const brz_implicit *p,
@@ -98,7 +111,7 @@ static brz_implicit_blocking choose_blocking(const brz_hw *hw, const brz_implici
                            : p->patches.channels == 1 ? 1
                                                       : p->patches.channel_stride;
     brz_implicit_blocking b = {.geometry = geometry_of(p),
-                               .by_lanes = by_lanes,
+                               .lanes = by_lanes ? BRZ_GROUPS : lanes_of_columns(hw, p),
                                .stages = images_of(p)->dtype != BRZ_F32 || across != 1,
                                .row_axis =
                                    p->sums_pixels ? brz_axis_n(product) : brz_axis_m(product),
@@ -128,9 +141,10 @@ static void offer(const brz_implicit_blocking *b, brz_choices *choices) {
     brz_config config = {.tile_m = (int)brz_digits_product(b->geometry.rows.extent),
                          .tile_n = b->cols,
                          .tile_k = (int)brz_digits_product(b->geometry.k.extent),
-                         .variant = b->by_lanes};
-    snprintf(config.label, sizeof config.label, "%dx%dx%d%s%s%.0d", config.tile_m, config.tile_n,
-             config.tile_k, b->stages ? " staged" : "", b->splits > 1 ? " split " : "",
+                         .variant = b->lanes == BRZ_GROUPS};
+    snprintf(config.label, sizeof config.label, "%dx%dx%d%s%s%s%.0d", config.tile_m, config.tile_n,
+             config.tile_k, b->lanes == BRZ_FOLDED_COLUMNS ? " folded" : "",
+             b->stages ? " staged" : "", b->splits > 1 ? " split " : "",
              b->splits > 1 ? (int)b->splits : 0);
     brz_offer(choices, &config);
 }
@@ -159,11 +173,10 @@ static brz_status emit(brz_plan *plan, const void *problem, const brz_config *co
     const brz_implicit *p = problem;
     const brz_patches *patches = &p->patches;
     const brz_hw *hw = &plan->device->hw;
-    const brz_implicit_kernels *kernels = BRZ_FOR_ISA(brz_gathered_kernels, hw->isa);
     brz_implicit_task *task = malloc(sizeof *task);
     if (!task) return brz_out_of_memory();
     task->kernels = brz_cpu_kernels_for(hw->isa);
-    task->multiply = kernels->multiply;
+    task->products = BRZ_FOR_ISA(brz_gathered_kernels, hw->isa);
     task->blocking = choose_blocking(hw, p, config->variant);
     task->images = *images_of(p);
     if (!has_groups(p)) task->images.strides[0] = 0;

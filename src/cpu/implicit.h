@@ -11,8 +11,8 @@ enum { BRZ_MAX_STARTS = 600 };
 // The patches are always the rows, and the other operand, `b`, gives the columns.
 typedef struct brz_implicit_blocking {
     brz_geometry geometry;
-    bool by_lanes; // the columns are the groups, so each has patches of its own
-    bool stages;   // the images are copied as f32, channels last, a block's part at a time
+    brz_lanes lanes;
+    bool stages; // the images are copied as f32, channels last, a block's part at a time
     int row_axis, col_axis, batch_axis; // of the chain. The last may be BRZ_NO_AXIS
     int cols, panel;                    // in a block, and in one call of the micro-kernel
     int64_t splits;                     // of k
@@ -21,7 +21,7 @@ typedef struct brz_implicit_blocking {
 
 typedef struct brz_implicit_task {
     const brz_cpu_kernels *kernels;
-    void (*multiply)(const brz_gathered *job);
+    const brz_implicit_kernels *products;
     brz_implicit_blocking blocking;
     brz_total total; // for the last box of k
     brz_place scratch;

@@ -27,7 +27,7 @@ int64_t brz_implicit_blocks(const brz_implicit_blocking *b, const brz_space *spa
 
 static int64_t stage_floats(const brz_implicit_blocking *b) {
     const brz_geometry *g = &b->geometry;
-    int64_t floats = !b->stages ? 0 : b->by_lanes ? b->cols : 1;
+    int64_t floats = !b->stages ? 0 : b->lanes == BRZ_GROUPS ? b->cols : 1;
     for (int j = 0; j < BRZ_PATCH_DIGITS; j++)
         floats *= brz_lesser(g->input[j], (g->rows.extent[j] - 1) * llabs(g->rows.step[j]) +
                                               (g->k.extent[j] - 1) * llabs(g->k.step[j]) + 1);
@@ -87,7 +87,7 @@ static void multiply_zone(void *context, const brz_box *rows, const brz_box *k) 
     }
     work->job.rows = row_list;
     work->job.row_count = brz_list_starts(rows->count, steps, first, row_list);
-    work->task->multiply(&work->job);
+    work->task->products->multiply(&work->job);
 }
 
 // Lets the micro-kernel apply the chain and store to the destination, if the chain is no more than
@@ -182,7 +182,7 @@ static void multiply_block(const void *context, int worker, int64_t unit) {
             const brz_tile panel = panel_at(&work, col);
             const brz_rows sums = sums_at(&work, col);
             work.job = (brz_gathered){.images = work.job.images,
-                                      .by_lanes = b->by_lanes,
+                                      .lanes = b->lanes,
                                       .total = total,
                                       .cols = panel.cols,
                                       .out = sums};

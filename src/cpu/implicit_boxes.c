@@ -105,17 +105,28 @@ static span inside(const zoning *z, int j, int64_t row) {
 
 static bool are_equal(span a, span b) { return a.first == b.first && a.last == b.last; }
 
+// Both ends of a span move one way as the row grows, so the rows that share one are neighbours, and
+// bisection finds the last. Empty spans may lie on both sides of the images.
+static int64_t end_of_zone(const zoning *z, int j, int64_t row, int64_t end, span k) {
+    int64_t next = row + 1;
+    for (int64_t leap = k.first <= k.last ? end - next : 1; leap && next < end;) {
+        if (next + leap <= end && are_equal(inside(z, j, next + leap - 1), k))
+            next += leap;
+        else
+            leap /= 2;
+    }
+    return next;
+}
+
 static void cut_zones(zoning *z, int j) {
     if (j == BRZ_PATCH_DIGITS) {
         z->take(z->context, &z->rows, &z->k);
         return;
     }
-    const bool has_padding = j != BRZ_DIGIT_IMAGE && j != BRZ_DIGIT_CHANNEL;
     const int64_t end = z->all_rows->first[j] + z->all_rows->count[j];
     for (int64_t row = z->all_rows->first[j], next; row < end; row = next) {
         const span k = inside(z, j, row);
-        next = has_padding ? row + 1 : end;
-        while (next < end && are_equal(inside(z, j, next), k)) next++;
+        next = end_of_zone(z, j, row, end, k);
         z->rows.first[j] = row, z->rows.count[j] = next - row;
         z->k.first[j] = k.first, z->k.count[j] = k.last + 1 - k.first;
         cut_zones(z, j + 1);
@@ -135,11 +146,11 @@ int brz_list_starts(const int64_t counts[BRZ_PATCH_DIGITS], const brz_start step
     int64_t length = 1;
     list[0] = first;
     for (int j = BRZ_PATCH_DIGITS - 1; j >= 0; length *= counts[j--]) {
-        brz_start moved = steps[j], *to = list + length;
-        for (int64_t copy = 1; copy < counts[j]; copy++) {
-            for (const brz_start *from = list; from < list + length; from++)
-                *to++ = (brz_start){from->image + moved.image, from->other + moved.other};
-            moved = (brz_start){moved.image + steps[j].image, moved.other + steps[j].other};
+        for (int64_t done = 1; done < counts[j]; done *= 2) {
+            const brz_start moved = {done * steps[j].image, done * steps[j].other};
+            brz_start *to = list + done * length;
+            for (int64_t i = 0, added = brz_lesser(done, counts[j] - done) * length; i < added; i++)
+                to[i] = (brz_start){list[i].image + moved.image, list[i].other + moved.other};
         }
     }
     return (int)length;

@@ -13,11 +13,21 @@ typedef struct brz_start {
 // are then added to earlier sums whose bits are s32.
 typedef enum brz_total { BRZ_TOTAL_FLOATS, BRZ_TOTAL_S32, BRZ_TOTAL_S32_TO_F32 } brz_total;
 
+// What the lanes of a vector of sums are.
+typedef enum brz_lanes {
+    BRZ_COLUMNS,
+    BRZ_GROUPS, // columns, each with images of its own, next to those of the column before
+    // A vector's worth of columns or fewer would leave the multipliers idle. So each takes `fold`
+    // lanes, for as many neighbours along k, which are added at the end.
+    BRZ_FOLDED_COLUMNS,
+    BRZ_KINDS_OF_LANES,
+} brz_lanes;
+
 // out = clamp(earlier + a b + bias). Row r of `a` is the segments, each of `depth` floats, from
 // images + rows[r].image + segments[s].image on. Offsets and steps count floats.
 typedef struct brz_gathered {
     const float *images, *b;
-    bool by_lanes; // each column has images of its own, next to those of the column before
+    brz_lanes lanes;
     brz_total total;
     const brz_start *rows, *segments; // a row's `other` is its index in `earlier` and `out`
     int row_count, segment_count, depth, cols;
@@ -29,7 +39,11 @@ typedef struct brz_gathered {
 } brz_gathered;
 
 typedef struct brz_implicit_kernels {
+    int lanes, fold;
     void (*multiply)(const brz_gathered *job);
+    // Makes b for folded columns, in place, from rows that are `lanes` apart. Gives their new
+    // pitch.
+    int (*fold_rows)(float *b, int depth, int cols);
 } brz_implicit_kernels;
 
 BRZ_DECLARE_FOR_EACH_ISA(brz_implicit_kernels, brz_gathered_kernels);

@@ -7,7 +7,7 @@ static void stage_images(const brz_implicit_block *work, const brz_box *reach,
                          const brz_ruler *from) {
     const brz_implicit_task *task = work->task;
     const brz_ruler *to = &work->image_ruler;
-    const bool by_lanes = work->blocking->by_lanes;
+    const bool by_lanes = work->blocking->lanes == BRZ_GROUPS;
     const int64_t step = from->strides[BRZ_DIGIT_WIDTH];
     brz_view view = {.place = task->images.place, .dtype = task->images.dtype};
     view.strides[0] = 1;
@@ -47,28 +47,34 @@ void brz_implicit_prepare_images(brz_implicit_block *work) {
     }
     const brz_box reach = brz_boxes_reach(&b->geometry, &work->rows, &work->k);
     work->job.images = work->stage;
-    work->image_ruler = brz_dense_ruler(reach.count, reach.first, b->by_lanes ? b->cols : 1);
+    work->image_ruler =
+        brz_dense_ruler(reach.count, reach.first, b->lanes == BRZ_GROUPS ? b->cols : 1);
     if (brz_digits_product(reach.count)) stage_images(work, &reach, &own);
 }
 
 void brz_implicit_prepare_b(brz_implicit_block *work, brz_tile panel) {
     const brz_implicit_blocking *b = work->blocking;
     const brz_side *side = &b->geometry.k;
+    const brz_implicit_kernels *products = work->task->products;
+    const bool folds = b->lanes == BRZ_FOLDED_COLUMNS;
     panel.row_axis = BRZ_AXIS_K;
     panel.rows = 1;
     const brz_rows own = brz_tile_in_place(&panel, &work->task->b);
     // Rows that lie far apart would crowd into a few of the cache's sets.
-    if (own.at && !brz_view_is_blocked(&work->task->b, BRZ_AXIS_K) &&
-        (b->by_lanes || own.pitch <= BRZ_PANEL)) {
+    if (own.at && !folds && !brz_view_is_blocked(&work->task->b, BRZ_AXIS_K) &&
+        (b->lanes == BRZ_GROUPS || own.pitch <= BRZ_PANEL)) {
         work->job.b = own.at;
         work->b_ruler = brz_dense_ruler(side->size, NULL, own.pitch);
         return;
     }
-    work->job.b = work->packed;
-    work->b_ruler = brz_dense_ruler(work->k.count, work->k.first, b->panel);
+    const int depth = (int)brz_digits_product(work->k.count);
+    int pitch = folds ? products->lanes : b->panel;
     panel.rows = brz_box_run(side, &work->k);
-    for (int64_t k = 0, depth = brz_digits_product(work->k.count); k < depth; k += panel.rows) {
+    for (int64_t k = 0; k < depth; k += panel.rows) {
         panel.at[BRZ_AXIS_K] = brz_box_element(side, &work->k, k);
-        brz_tile_read(&panel, &work->task->b, (brz_rows){work->packed + k * b->panel, b->panel});
+        brz_tile_read(&panel, &work->task->b, (brz_rows){work->packed + k * pitch, pitch});
     }
+    if (folds) pitch = products->fold_rows(work->packed, depth, panel.cols);
+    work->job.b = work->packed;
+    work->b_ruler = brz_dense_ruler(work->k.count, work->k.first, pitch);
 }

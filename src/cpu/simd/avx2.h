@@ -50,6 +50,19 @@ REAL_FN words narrow_f16(real x) {
     return (words)_mm256_castsi128_si256(_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
 }
 
+REAL_FN real load_repeated(const float from[FOLD]) {
+    return (real)_mm256_broadcastq_epi64(_mm_loadu_si64(from));
+}
+
+REAL_FN real zip(real x, real y, int half) {
+    const real low = _mm256_unpacklo_ps(x, y), high = _mm256_unpackhi_ps(x, y);
+    return half ? _mm256_permute2f128_ps(low, high, 0x31) : _mm256_permute2f128_ps(low, high, 0x20);
+}
+
+REAL_FN real add_pairs(real x, real y) {
+    return (real)_mm256_permute4x64_pd((__m256d)_mm256_hadd_ps(x, y), _MM_SHUFFLE(3, 1, 2, 0));
+}
+
 // Two perfect shuffles transpose each 4x4 quarter; then two of the quarters change places.
 REAL_FN void transpose(real square[LANES]) {
     real zipped[LANES];

@@ -42,16 +42,28 @@ REAL_FN words narrow_f16(real x) {
         _mm512_maskz_cvtps_ph(0xffff, x, _MM_FROUND_TO_NEAREST_INT));
 }
 
+REAL_FN real load_repeated(const float from[FOLD]) {
+    return _mm512_broadcast_f32x4(_mm_loadu_ps(from));
+}
+
+REAL_FN real zip(real x, real y, int half) {
+    const ints low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    return _mm512_permutex2var_ps(x, (__m512i)(low + half * 8), y);
+}
+
+REAL_FN real add_pairs(real x, real y) {
+    const ints even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return _mm512_permutex2var_ps(x, (__m512i)even, y) +
+           _mm512_permutex2var_ps(x, (__m512i)(even + 1), y);
+}
+
 // Four perfect shuffles rotate an element's eight index bits by four.
 REAL_FN void transpose(real square[LANES]) {
-    const ints low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
     BRZ_UNROLL
     for (int round = 0; round < 4; round++) {
         real zipped[LANES];
         BRZ_UNROLL
-        for (int i = 0; i < LANES; i++)
-            zipped[i] = _mm512_permutex2var_ps(square[i / 2], (__m512i)(low + i % 2 * 8),
-                                               square[i / 2 + 8]);
+        for (int i = 0; i < LANES; i++) zipped[i] = zip(square[i / 2], square[i / 2 + 8], i % 2);
         BRZ_UNROLL
         for (int i = 0; i < LANES; i++) square[i] = zipped[i];
     }

@@ -1,20 +1,20 @@
 // The micro-kernels of implicit products: as in multiply.h, each step of k adds an outer product to
 // a block of registers, but every row starts where it likes and k runs through a list of segments.
-// Every sum runs in order of k, whichever rows share its strip.
+// Every lane sums in order of k, whichever rows share its strip.
 #pragma once
 
 #include "cpu/implicit_jobs.h"
 #include "cpu/simd/elements.h"
 
-enum { WIDEST = REGISTERS == 32 ? 4 : 2, B_LEAD = 1024 };
+enum { WIDEST = FOLD, B_LEAD = 1024 };
 
 #define FOR(i, count)                                                                              \
     BRZ_UNROLL                                                                                     \
     for (int i = 0; i < (count); i++)
 
-// A block of registers. Each of its vectors has `count` columns.
+// A block of registers. Each vector of its results has `count` columns.
 typedef struct shape {
-    bool by_lanes;
+    brz_lanes lanes;
     int rows, vectors, count;
 } shape;
 
@@ -51,14 +51,34 @@ REAL_FN void finish_block(shape s, const brz_gathered *job, const brz_start *row
     }
 }
 
+// Leaves each row's columns in its first vector.
+REAL_FN void unfold(shape s, const brz_gathered *job, const brz_start *rows, real sums[][WIDEST]) {
+    FOR (r, s.rows) {
+        FOR (round, FOLD / 2)
+            FOR (v, FOLD >> (round + 1)) {
+                const int have = s.vectors >> round ? s.vectors >> round : 1;
+                sums[r][v] = add_pairs(sums[r][2 * v % have], sums[r][(2 * v + 1) % have]);
+            }
+        if (job->earlier.at && job->total == BRZ_TOTAL_FLOATS)
+            sums[r][0] += load(BRZ_F32, start_of(job->earlier, rows[r], 0), s.count);
+    }
+}
+
+REAL_FN real load_images(shape s, const float *from, int vector) {
+    if (s.lanes == BRZ_GROUPS) return load(BRZ_F32, from + vector * LANES, s.count);
+    return s.lanes == BRZ_COLUMNS ? real_of(*from) : load_repeated(from);
+}
+
 REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *rows, int col) {
+    const bool folds = s.lanes == BRZ_FOLDED_COLUMNS;
+    const int fold = folds ? FOLD : 1, results = folds ? 1 : s.vectors;
     const float *a[BRZ_STRIP];
     real sums[BRZ_STRIP][WIDEST];
     FOR (r, s.rows) {
-        a[r] = job->images + rows[r].image + (s.by_lanes ? col : 0);
+        a[r] = job->images + rows[r].image + (s.lanes == BRZ_GROUPS ? col : 0);
         FOR (v, s.vectors) sums[r][v] = real_of(0);
     }
-    if (job->earlier.at && job->total == BRZ_TOTAL_FLOATS)
+    if (!folds && job->earlier.at && job->total == BRZ_TOTAL_FLOATS)
         FOR (r, s.rows)
             FOR (v, s.vectors)
                 sums[r][v] =
@@ -66,32 +86,31 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
 
     // The results' lines arrive while the products are made.
     FOR (r, s.rows)
-        FOR (v, s.vectors)
+        FOR (v, results)
             if (v * LANES % BRZ_MAX_LANES == 0)
                 __builtin_prefetch(start_of(job->out, rows[r], col) + v * LANES, 1);
 
-    const int64_t image_step = job->image_step, b_step = job->b_step;
+    const int64_t image_step = job->image_step * fold, b_step = job->b_step * fold;
     for (const brz_start *segment = job->segments, *end = segment + job->segment_count;
          segment < end; segment++) {
         int64_t at = segment->image, b_at = segment->other + col;
-        for (int left = job->depth; left; left--, at += image_step, b_at += b_step) {
+        for (int left = job->depth; left; left -= fold, at += image_step, b_at += b_step) {
             // Else the compiler turns each row's address into a counter of its own.
             __asm__("" : "+r"(at));
-            if (!s.by_lanes && LANES == BRZ_MAX_LANES)
+            if (s.lanes == BRZ_COLUMNS && LANES == BRZ_MAX_LANES)
                 FOR (v, s.vectors)
                     __builtin_prefetch(
                         (const void *)((uintptr_t)(job->b + b_at + v * LANES) + B_LEAD));
             real weights[WIDEST];
-            FOR (v, s.vectors) weights[v] = load(BRZ_F32, job->b + b_at + v * LANES, s.count);
+            FOR (v, s.vectors)
+                weights[v] = load(BRZ_F32, job->b + b_at + v * LANES, folds ? LANES : s.count);
             FOR (r, s.rows)
-                FOR (v, s.vectors) {
-                    const real x = s.by_lanes ? load(BRZ_F32, a[r] + at + v * LANES, s.count)
-                                              : real_of(a[r][at]);
-                    sums[r][v] = real_fma(x, weights[v], sums[r][v]);
-                }
+                FOR (v, s.vectors)
+                    sums[r][v] = real_fma(load_images(s, a[r] + at, v), weights[v], sums[r][v]);
         }
     }
-    finish_block(s, job, rows, col, sums);
+    if (folds) unfold(s, job, rows, sums);
+    finish_block((shape){s.lanes, s.rows, results, s.count}, job, rows, col, sums);
 }
 
 // Each shape is a function of its own, or its loop would lose registers to the loops around it.
@@ -102,18 +121,47 @@ enum { SHAPES = 4 }; // of one height: WIDEST vectors, then half as many, one, a
     static void name(const brz_gathered *job, const brz_start *rows, int col) {                    \
         multiply_block((shape){__VA_ARGS__}, job, rows, col);                                      \
     }
-#define BLOCKS(name, by_lanes, rows)                                                               \
-    BLOCK(name##_wide, by_lanes, rows, WIDEST, LANES)                                              \
-    BLOCK(name##_half, by_lanes, rows, WIDEST / 2, LANES)                                          \
-    BLOCK(name##_one, by_lanes, rows, 1, LANES)                                                    \
-    BLOCK(name##_part, by_lanes, rows, 1, job->cols % LANES)
+#define WHOLE_BLOCKS(name, lanes, rows, count)                                                     \
+    BLOCK(name##_wide, lanes, rows, WIDEST, count)                                                 \
+    BLOCK(name##_half, lanes, rows, WIDEST / 2, count)                                             \
+    BLOCK(name##_one, lanes, rows, 1, count)
+#define BLOCKS(name, lanes, rows)                                                                  \
+    WHOLE_BLOCKS(name, lanes, rows, LANES)                                                         \
+    BLOCK(name##_part, lanes, rows, 1, job->cols % LANES)
 #define EACH_HEIGHT(X) X(1) X(2) X(3) X(4) X(5) X(6)
-#define DEFINE_HEIGHT(rows) BLOCKS(outer##rows, false, rows) BLOCKS(lanes##rows, true, rows)
-#define NAMES(name)                                                                                \
-    { name##_wide, name##_half, WIDEST > 2 ? name##_one : name##_half, name##_part }
-#define LIST_HEIGHT(rows) {NAMES(outer##rows), NAMES(lanes##rows)},
+#define DEFINE_HEIGHT(rows)                                                                        \
+    BLOCKS(outer##rows, BRZ_COLUMNS, rows)                                                         \
+    BLOCKS(groups##rows, BRZ_GROUPS, rows)                                                         \
+    WHOLE_BLOCKS(folded##rows, BRZ_FOLDED_COLUMNS, rows, job->cols)
+#define WHOLE(name) name##_wide, name##_half, WIDEST > 2 ? name##_one : name##_half
+#define LIST_HEIGHT(rows)                                                                          \
+    {{WHOLE(outer##rows), outer##rows##_part},                                                     \
+     {WHOLE(groups##rows), groups##rows##_part},                                                   \
+     {WHOLE(folded##rows)}},
 EACH_HEIGHT(DEFINE_HEIGHT)
-static const block_fn blocks[BRZ_STRIP][2][SHAPES] = {EACH_HEIGHT(LIST_HEIGHT)};
+static const block_fn blocks[BRZ_STRIP][BRZ_KINDS_OF_LANES][SHAPES] = {EACH_HEIGHT(LIST_HEIGHT)};
+
+// The narrowest shape that holds so many folded columns. It has WIDEST >> shape vectors.
+REAL_FN int folded_shape(int cols) {
+    return (cols <= LANES / 2) + (WIDEST > 2 && cols <= LANES / 4);
+}
+
+// Each round of perfect shuffles doubles the neighbours along k that lie side by side.
+static int fold_rows(float *b, int depth, int cols) {
+    const int vectors = WIDEST >> folded_shape(cols);
+    const float *from = b;
+    for (int k = 0; k < depth; k += FOLD) {
+        real rows[FOLD], zipped[FOLD];
+        FOR (i, FOLD) rows[i] = load(BRZ_F32, from, cols), from += LANES;
+        FOR (round, FOLD / 2) {
+            FOR (i, FOLD) zipped[i] = zip(rows[i / 2], rows[i / 2 + FOLD / 2], i % 2);
+            FOR (i, FOLD) rows[i] = zipped[i];
+        }
+        FOR (v, FOLD)
+            if (v < vectors) store(BRZ_F32, b, rows[v], LANES), b += LANES;
+    }
+    return vectors * LANES / FOLD;
+}
 
 // The last two strips share their rows evenly, since a very short one would wait for its loads.
 static void multiply(const brz_gathered *job) {
@@ -121,7 +169,11 @@ static void multiply(const brz_gathered *job) {
     const brz_start *rows = job->rows;
     for (int left = job->row_count, height; left; left -= height, rows += height) {
         height = left <= BRZ_STRIP ? left : left < 2 * BRZ_STRIP ? left / 2 : BRZ_STRIP;
-        const block_fn *shapes = blocks[height - 1][job->by_lanes];
+        const block_fn *shapes = blocks[height - 1][job->lanes];
+        if (job->lanes == BRZ_FOLDED_COLUMNS) {
+            shapes[folded_shape(job->cols)](job, rows, 0);
+            continue;
+        }
         int col = 0;
         FOR (i, SHAPES - 1)
             for (; col + widths[i] <= job->cols; col += widths[i]) shapes[i](job, rows, col);
@@ -129,4 +181,4 @@ static void multiply(const brz_gathered *job) {
     }
 }
 
-const brz_implicit_kernels FOR_THIS_ISA(brz_gathered_kernels) = {multiply};
+const brz_implicit_kernels FOR_THIS_ISA(brz_gathered_kernels) = {LANES, FOLD, multiply, fold_rows};

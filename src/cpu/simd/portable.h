@@ -62,6 +62,18 @@ REAL_FN words narrow_f16(real x) {
     return narrow_u16(half | ((words)x >> 16 & 0x8000));
 }
 
+REAL_FN real load_repeated(const float from[FOLD]) {
+    return (real){from[0], from[1], from[0], from[1]};
+}
+
+REAL_FN real zip(real x, real y, int half) {
+    return half ? (real){x[2], y[2], x[3], y[3]} : (real){x[0], y[0], x[1], y[1]};
+}
+
+REAL_FN real add_pairs(real x, real y) {
+    return (real){x[0], x[2], y[0], y[2]} + (real){x[1], x[3], y[1], y[3]};
+}
+
 REAL_FN void transpose(real square[LANES]) {
     const real a = square[0], b = square[1], c = square[2], d = square[3];
     BRZ_UNROLL

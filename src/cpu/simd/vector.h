@@ -36,6 +36,14 @@ REAL_FN words narrow_u8(words lanes);
 REAL_FN real widen_f16(words packed);
 REAL_FN words narrow_f16(real x);
 
+// The neighbours along k that a folded column takes at once (implicit_jobs.h).
+enum { FOLD = REGISTERS == 32 ? 4 : 2 };
+REAL_FN real load_repeated(const float from[FOLD]);
+
+// The first or the second halves of x and y, lane by lane in turn.
+REAL_FN real zip(real x, real y, int half);
+// The sums of neighbouring lanes: those of x, then those of y.
+REAL_FN real add_pairs(real x, real y);
 REAL_FN void transpose(real square[LANES]);
 REAL_FN float sum_of_lanes(real x);
 // Each lane multiplies its two pairs of s16, and adds the products.

@@ -10,12 +10,15 @@ enum {
     BLOCK_ROWS = 400,
     BLOCK_COLS = 256,
     BLOCK_DEPTH = 300,
+    WIDE_COLS = 1024,     // of a block of groups,
+    WIDE_FILTER = 9216,   // if it has no more weights than this, which stay in L1
+    SHORT_DEPTH = 256,    // up to here, the images are prefetched
+    FOLDED_DEPTH = 16,    // the least that repays adding the lanes
     EXACT_DEPTH = 256,    // products of bytes whose sum fits f32's 24 bits
     FEW_CHANNELS = 8,     // in times out, of a group: up to here, vectors run across the groups
     SPLIT_UNITS = 64,     // k is split until there are about this many units,
     SPLIT_DEPTH = 2048,   // unless its parts would be shorter than this
     CYCLES_TO_FINISH = 4, // a vector of sums
-    FOLDED_DEPTH = 16,    // the least that repays adding the lanes
 };
 
 static bool has_groups(const brz_implicit *p) { return p->product.chain.space.rank > 2; }
@@ -82,7 +85,7 @@ static void share_blocks(const brz_hw *hw, const brz_contraction *p, brz_implici
     const double cycles_per_k = b->lanes == BRZ_GROUPS ? 2 : 0.5;
     b->workers = brz_workers_for(hw, vectors * ((double)p->k * cycles_per_k + CYCLES_TO_FINISH));
     for (int64_t rows = brz_digits_product(b->geometry.rows.extent);;) {
-        const int64_t units = brz_implicit_blocks(b, space) * b->splits;
+        const int64_t units = brz_implicit_units(b, space);
         const int64_t idle = brz_round_up(units, b->workers) - units;
         if (idle <= units / 8 || (b->cols <= b->panel && rows <= 2 * BRZ_STRIP)) {
             b->workers = (int)brz_lesser(b->workers, units);
@@ -119,11 +122,16 @@ static brz_implicit_blocking choose_blocking(const brz_hw *hw, const brz_implici
                                .batch_axis = by_lanes        ? dense_axis(p)
                                              : has_groups(p) ? 0
                                                              : BRZ_NO_AXIS};
+    const bool streams_images = !b.stages && !p->sums_pixels;
+    b.prefetches = streams_images && product->k <= SHORT_DEPTH;
+    // Blocks of groups are wider and shorter, so as to read pixels in the order in which they lie.
+    const int64_t wide =
+        by_lanes && streams_images ? brz_lesser(WIDE_FILTER / product->k, WIDE_COLS) : 0;
     const int64_t cols = space->dims[b.col_axis];
-    b.cols = (int)brz_round_up(part_of(cols, BLOCK_COLS, BRZ_PANEL),
+    b.cols = (int)brz_round_up(part_of(cols, brz_greater(wide, BLOCK_COLS), BRZ_PANEL),
                                by_lanes ? BRZ_MAX_LANES : BRZ_PANEL);
     b.panel = by_lanes ? b.cols : BRZ_PANEL;
-    cut_side(&b.geometry.rows, BLOCK_ROWS);
+    cut_side(&b.geometry.rows, BLOCK_ROWS / brz_ceil_div(b.cols, BLOCK_COLS));
     cut_side(&b.geometry.k, depth_limit(hw, p, by_lanes));
 
     // The splits fix the order of each sum, so threads play no part in them.
@@ -133,6 +141,8 @@ static brz_implicit_blocking choose_blocking(const brz_hw *hw, const brz_implici
     b.splits = p->sums_pixels && !brz_sums_integers(product)
                    ? brz_greater(brz_lesser(wanted, slices), 1)
                    : 1;
+    const bool shares_lines = !by_lanes && has_groups(p) && !p->sums_pixels;
+    b.together = shares_lines ? (int)brz_lesser(brz_ceil_div(BLOCK_COLS, cols), space->dims[0]) : 1;
     share_blocks(hw, product, &b);
     return b;
 }

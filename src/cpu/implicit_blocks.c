@@ -19,10 +19,17 @@ typedef struct implicit_run {
     const brz_ref *args;
 } implicit_run;
 
+static int64_t batch_of(const brz_implicit_blocking *b, const brz_space *space) {
+    return b->batch_axis == BRZ_NO_AXIS ? 1 : space->dims[b->batch_axis];
+}
+
 int64_t brz_implicit_blocks(const brz_implicit_blocking *b, const brz_space *space) {
-    const int64_t batch = b->batch_axis == BRZ_NO_AXIS ? 1 : space->dims[b->batch_axis];
-    return batch * brz_side_boxes(&b->geometry.rows) *
+    return batch_of(b, space) * brz_side_boxes(&b->geometry.rows) *
            brz_ceil_div(space->dims[b->col_axis], b->cols);
+}
+
+int64_t brz_implicit_units(const brz_implicit_blocking *b, const brz_space *space) {
+    return brz_ceil_div(brz_implicit_blocks(b, space) * b->splits, b->together);
 }
 
 static int64_t stage_floats(const brz_implicit_blocking *b) {
@@ -47,47 +54,6 @@ int64_t brz_implicit_scratch_bytes(const brz_implicit_task *task) {
     const int64_t sums =
         b->splits > 1 ? b->splits * brz_implicit_blocks(b, &task->chain.space) : b->workers;
     return (b->workers * worker_floats(b) + sums * sums_floats(b)) * (int64_t)sizeof(float);
-}
-
-// A segment takes in the inner digits of k for as long as both operands step evenly through them.
-static void list_segments(brz_implicit_block *work, const brz_box *k, brz_start *list) {
-    brz_gathered *job = &work->job;
-    brz_start steps[BRZ_PATCH_DIGITS];
-    int64_t counts[BRZ_PATCH_DIGITS];
-    bool is_even = true;
-    job->depth = 1;
-    for (int j = BRZ_PATCH_DIGITS - 1; j >= 0; j--) {
-        steps[j].image = work->image_ruler.strides[j] * work->blocking->geometry.k.step[j];
-        steps[j].other = work->b_ruler.strides[j];
-        counts[j] = k->count[j];
-        if (counts[j] <= 1) continue;
-        if (job->depth == 1) job->image_step = steps[j].image, job->b_step = steps[j].other;
-        is_even &= steps[j].image == job->depth * job->image_step &&
-                   steps[j].other == job->depth * job->b_step;
-        if (is_even) job->depth *= (int)counts[j], counts[j] = 1;
-    }
-    const brz_start first = {0, brz_ruler_at(&work->b_ruler, k->first)};
-    job->segments = list;
-    job->segment_count =
-        brz_digits_product(counts) ? brz_list_starts(counts, steps, first, list) : 0;
-}
-
-static void multiply_zone(void *context, const brz_box *rows, const brz_box *k) {
-    brz_implicit_block *work = context;
-    const brz_geometry *g = &work->blocking->geometry;
-    brz_start row_list[BRZ_MAX_STARTS], segment_list[BRZ_MAX_STARTS], steps[BRZ_PATCH_DIGITS];
-    list_segments(work, k, segment_list);
-
-    brz_start first = {work->image_ruler.origin, brz_ruler_at(&work->row_ruler, rows->first)};
-    for (int j = 0; j < BRZ_PATCH_DIGITS; j++) {
-        const int64_t stride = work->image_ruler.strides[j];
-        steps[j] = (brz_start){g->rows.step[j] * stride, work->row_ruler.strides[j]};
-        first.image +=
-            rows->first[j] * steps[j].image + (k->first[j] * g->k.step[j] - g->pad[j]) * stride;
-    }
-    work->job.rows = row_list;
-    work->job.row_count = brz_list_starts(rows->count, steps, first, row_list);
-    work->task->products->multiply(&work->job);
 }
 
 // Lets the micro-kernel apply the chain and store to the destination, if the chain is no more than
@@ -143,20 +109,21 @@ static brz_rows sums_at(const brz_implicit_block *work, int col) {
                       work->blocking->panel};
 }
 
-// Blocks run along the columns first, then the rows, then the batch.
+// Blocks run along the columns first, then the batch, whose groups share their pixels, then the
+// rows.
 static brz_implicit_block locate(const implicit_run *run, int worker, int64_t index, int64_t sums) {
     const brz_implicit_task *task = run->task;
     const brz_implicit_blocking *b = &task->blocking;
     const int64_t cols = task->chain.space.dims[b->col_axis];
-    const int64_t across = brz_ceil_div(cols, b->cols), down = brz_side_boxes(&b->geometry.rows);
+    const int64_t across = brz_ceil_div(cols, b->cols), batch = batch_of(b, &task->chain.space);
     brz_implicit_block work = {task, b,
-                               .rows = brz_side_box(&b->geometry.rows, index / across % down)};
+                               .rows = brz_side_box(&b->geometry.rows, index / across / batch)};
     work.row_ruler = brz_dense_ruler(work.rows.count, work.rows.first, 1);
     work.result = (brz_tile){task->kernels, run->args, .rank = task->chain.space.rank,
                              .row_axis = b->row_axis, .col_axis = b->col_axis};
     work.result.at[b->col_axis] = index % across * b->cols;
     work.result.cols = (int)brz_lesser(b->cols, cols - work.result.at[b->col_axis]);
-    if (b->batch_axis != BRZ_NO_AXIS) work.result.at[b->batch_axis] = index / across / down;
+    if (b->batch_axis != BRZ_NO_AXIS) work.result.at[b->batch_axis] = index / across % batch;
 
     float *scratch = brz_place_address(task->scratch, run->args);
     work.stage = scratch + worker * worker_floats(b);
@@ -165,13 +132,12 @@ static brz_implicit_block locate(const implicit_run *run, int worker, int64_t in
     return work;
 }
 
-static void multiply_block(const void *context, int worker, int64_t unit) {
-    const implicit_run *run = context;
+// Each split of k has a part for every one of the `blocks`.
+static void multiply_part(const implicit_run *run, int worker, int64_t part, int64_t blocks) {
     const brz_implicit_blocking *b = &run->task->blocking;
-    const int64_t blocks = brz_implicit_blocks(b, &run->task->chain.space);
-    const int64_t slices = brz_side_boxes(&b->geometry.k), split = unit / blocks;
+    const int64_t slices = brz_side_boxes(&b->geometry.k), split = part / blocks;
     const int64_t first = slices * split / b->splits, end = slices * (split + 1) / b->splits;
-    brz_implicit_block work = locate(run, worker, unit % blocks, b->splits > 1 ? unit : worker);
+    brz_implicit_block work = locate(run, worker, part % blocks, b->splits > 1 ? part : worker);
 
     for (int64_t slice = first; slice < end; slice++) {
         work.k = brz_side_box(&b->geometry.k, slice);
@@ -186,14 +152,24 @@ static void multiply_block(const void *context, int worker, int64_t unit) {
                                       .total = total,
                                       .cols = panel.cols,
                                       .out = sums};
+            work.prefetches = b->prefetches && col == 0;
             if (slice > first) work.job.earlier = sums;
             brz_implicit_prepare_b(&work, panel);
             const bool is_due =
                 b->splits == 1 && slice == end - 1 && !hand_over_chain(&work, panel);
-            brz_for_each_zone(&b->geometry, &work.rows, &work.k, multiply_zone, &work);
+            brz_implicit_multiply(&work);
             if (is_due) apply_chain(&work, panel, sums);
         }
     }
+}
+
+static void multiply_unit(const void *context, int worker, int64_t unit) {
+    const implicit_run *run = context;
+    const brz_implicit_blocking *b = &run->task->blocking;
+    const int64_t blocks = brz_implicit_blocks(b, &run->task->chain.space);
+    const int64_t end = brz_lesser((unit + 1) * b->together, blocks * b->splits);
+    for (int64_t part = unit * b->together; part < end; part++)
+        multiply_part(run, worker, part, blocks);
 }
 
 static void join_splits(const void *context, int worker, int64_t index) {
@@ -220,8 +196,10 @@ static void join_splits(const void *context, int worker, int64_t index) {
 brz_status brz_implicit_run(const void *state, brz_stream *stream, const brz_ref *args) {
     const implicit_run run = {state, args};
     const brz_implicit_blocking *b = &run.task->blocking;
-    const int64_t blocks = brz_implicit_blocks(b, &run.task->chain.space);
-    brz_share_units(stream->device, b->workers, blocks * b->splits, multiply_block, &run);
-    if (b->splits > 1) brz_share_units(stream->device, b->workers, blocks, join_splits, &run);
+    const brz_space *space = &run.task->chain.space;
+    brz_share_units(stream->device, b->workers, brz_implicit_units(b, space), multiply_unit, &run);
+    if (b->splits > 1)
+        brz_share_units(stream->device, b->workers, brz_implicit_blocks(b, space), join_splits,
+                        &run);
     return BRZ_OK;
 }

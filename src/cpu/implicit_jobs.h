@@ -36,6 +36,11 @@ typedef struct brz_gathered {
     const float *bias;          // one for each column, or NULL
     bool clamps;
     float low, high;
+
+    // For prefetches: each row is the first to read `fresh_floats` of the images, in each of the
+    // last `fresh_segments`. They start `fresh_at` into the segment, and the next row's follow.
+    int fresh_segments;
+    int64_t fresh_at, fresh_floats;
 } brz_gathered;
 
 typedef struct brz_implicit_kernels {

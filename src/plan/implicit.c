@@ -47,7 +47,8 @@ static bool cpu_prefers_implicit(const brz_implicit *problem) {
     if (brz_size_batch(p) > 1 && problem->patches.channels <= FEW_CHANNELS) return true;
     if (p->a.dtype != BRZ_F32 || p->b.dtype != BRZ_F32 || brz_size_m(p) < LEAST_M) return false;
     if (problem->sums_pixels) return brz_size_n(p) >= LEAST_N;
-    // With fewer columns, it matters more that the plain kernels prefetch the images.
+    if (problem->patches.channel_stride == 1) return p->k <= SHORT_K;
+    // Other images are staged, which takes many columns to repay.
     return p->k <= TINY_K || (p->k <= SHORT_K && brz_size_n(p) >= 4 * p->k);
 }
 

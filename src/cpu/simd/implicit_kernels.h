@@ -6,7 +6,9 @@
 #include "cpu/implicit_jobs.h"
 #include "cpu/simd/elements.h"
 
-enum { WIDEST = FOLD, B_LEAD = 1024 };
+enum { WIDEST = FOLD, LINE_FLOATS = BRZ_LINE / 4 };
+// Of prefetches, in bytes. Those of the images lead by a strip at least.
+enum { B_LEAD = 1024, OUT_LEAD = 3072, IMAGE_LEAD = 3072 };
 
 #define FOR(i, count)                                                                              \
     BRZ_UNROLL                                                                                     \
@@ -20,6 +22,11 @@ typedef struct shape {
 
 REAL_FN float *start_of(brz_rows rows, brz_start row, int col) {
     return rows.at + row.other * rows.pitch + col;
+}
+
+// It need not be a valid address.
+REAL_FN const void *beyond(const float *at, uintptr_t bytes) {
+    return (const void *)((uintptr_t)at + bytes);
 }
 
 REAL_FN void finish_block(shape s, const brz_gathered *job, const brz_start *rows, int col,
@@ -84,11 +91,12 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
                 sums[r][v] =
                     load(BRZ_F32, start_of(job->earlier, rows[r], col) + v * LANES, s.count);
 
-    // The results' lines arrive while the products are made.
+    // The results' lines arrive while the products are made; where rows adjoin, earlier still.
+    const uintptr_t lead = job->out.pitch <= BRZ_PANEL ? OUT_LEAD : 0;
     FOR (r, s.rows)
         FOR (v, results)
-            if (v * LANES % BRZ_MAX_LANES == 0)
-                __builtin_prefetch(start_of(job->out, rows[r], col) + v * LANES, 1);
+            if (v * LANES % LINE_FLOATS == 0)
+                __builtin_prefetch(beyond(start_of(job->out, rows[r], col) + v * LANES, lead), 1);
 
     const int64_t image_step = job->image_step * fold, b_step = job->b_step * fold;
     for (const brz_start *segment = job->segments, *end = segment + job->segment_count;
@@ -98,9 +106,7 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
             // Else the compiler turns each row's address into a counter of its own.
             __asm__("" : "+r"(at));
             if (s.lanes == BRZ_COLUMNS && LANES == BRZ_MAX_LANES)
-                FOR (v, s.vectors)
-                    __builtin_prefetch(
-                        (const void *)((uintptr_t)(job->b + b_at + v * LANES) + B_LEAD));
+                FOR (v, s.vectors) __builtin_prefetch(beyond(job->b + b_at + v * LANES, B_LEAD));
             real weights[WIDEST];
             FOR (v, s.vectors)
                 weights[v] = load(BRZ_F32, job->b + b_at + v * LANES, folds ? LANES : s.count);
@@ -163,6 +169,16 @@ static int fold_rows(float *b, int depth, int cols) {
     return vectors * LANES / FOLD;
 }
 
+REAL_FN void prefetch_images(const brz_gathered *job, brz_start row) {
+    const int64_t bytes = BRZ_STRIP * job->fresh_floats * 4;
+    const int64_t lead = job->fresh_at * 4 + brz_greater(bytes, IMAGE_LEAD);
+    for (int s = job->segment_count - job->fresh_segments; s < job->segment_count; s++) {
+        const float *start = job->images + row.image + job->segments[s].image;
+        for (int64_t at = lead; at < lead + bytes; at += BRZ_LINE)
+            __builtin_prefetch(beyond(start, (uintptr_t)at), 0, 2);
+    }
+}
+
 // The last two strips share their rows evenly, since a very short one would wait for its loads.
 static void multiply(const brz_gathered *job) {
     static const int widths[SHAPES] = {WIDEST * LANES, WIDEST / 2 * LANES, LANES};
@@ -170,6 +186,7 @@ static void multiply(const brz_gathered *job) {
     for (int left = job->row_count, height; left; left -= height, rows += height) {
         height = left <= BRZ_STRIP ? left : left < 2 * BRZ_STRIP ? left / 2 : BRZ_STRIP;
         const block_fn *shapes = blocks[height - 1][job->lanes];
+        prefetch_images(job, *rows);
         if (job->lanes == BRZ_FOLDED_COLUMNS) {
             shapes[folded_shape(job->cols)](job, rows, 0);
             continue;

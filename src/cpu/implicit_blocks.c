@@ -56,24 +56,32 @@ int64_t brz_implicit_scratch_bytes(const brz_implicit_task *task) {
     return (b->workers * worker_floats(b) + sums * sums_floats(b)) * (int64_t)sizeof(float);
 }
 
+// The tensor that a step adds as it lies, or a NULL address.
+static brz_rows addend_of(const brz_chain *chain, const brz_step *step, const brz_tile *panel) {
+    if (step == chain->steps + chain->step_count || step->scales || step->zero_points)
+        return (brz_rows){0};
+    const bool adds = step->algorithm == BRZ_ADD ||
+                      (step->algorithm == BRZ_SUM && step->alpha == 1 && step->beta == 0);
+    return adds ? brz_tile_in_place(panel, &chain->views[step->operand]) : (brz_rows){0};
+}
+
 // Lets the micro-kernel apply the chain and store to the destination, if the chain is no more than
-// a bias and a clamp.
+// a bias, an addend and a clamp. Otherwise it still prefetches the destination.
 static bool hand_over_chain(brz_implicit_block *work, brz_tile panel) {
     const brz_chain *chain = &work->task->chain;
     const brz_side *side = &work->blocking->geometry.rows;
     panel.rows = brz_box_run(side, &work->rows);
     panel.at[panel.row_axis] = brz_box_element(side, &work->rows, 0);
     brz_gathered job = work->job;
-    job.out = brz_tile_in_place(&panel, &chain->views[0]);
+    job.out = job.home = brz_tile_in_place(&panel, &chain->views[0]);
     if (!job.out.at || panel.rows < brz_digits_product(work->rows.count)) return false;
+    work->job.home = job.home;
 
     const brz_step *step = chain->steps, *end = step + chain->step_count;
-    if (step < end && step->algorithm == BRZ_ADD && !step->scales && !step->zero_points) {
-        const brz_rows bias = brz_tile_in_place(&panel, &chain->views[step->operand]);
-        if (!bias.at || bias.pitch) return false;
-        job.bias = bias.at;
-        step++;
-    }
+    const brz_rows bias = addend_of(chain, step, &panel);
+    if (bias.at && !bias.pitch) job.bias = bias.at, step++;
+    job.addend = addend_of(chain, step, &panel);
+    if (job.addend.at) step++;
     if (step < end) {
         const bool is_relu = step->algorithm == BRZ_RELU && step->alpha == 0;
         job.clamps = is_relu || step->algorithm == BRZ_CLIP || step->algorithm == BRZ_CLIP_V2;
@@ -151,7 +159,8 @@ static void multiply_part(const implicit_run *run, int worker, int64_t part, int
                                       .lanes = b->lanes,
                                       .total = total,
                                       .cols = panel.cols,
-                                      .out = sums};
+                                      .out = sums,
+                                      .home = sums};
             work.prefetches = b->prefetches && col == 0;
             if (slice > first) work.job.earlier = sums;
             brz_implicit_prepare_b(&work, panel);

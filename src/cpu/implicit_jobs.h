@@ -23,16 +23,17 @@ typedef enum brz_lanes {
     BRZ_KINDS_OF_LANES,
 } brz_lanes;
 
-// out = clamp(earlier + a b + bias). Row r of `a` is the segments, each of `depth` floats, from
-// images + rows[r].image + segments[s].image on. Offsets and steps count floats.
+// out = clamp(earlier + a b + bias + addend). Row r of `a` is the segments, each of `depth` floats,
+// from images + rows[r].image + segments[s].image on. Offsets and steps count floats.
 typedef struct brz_gathered {
     const float *images, *b;
     brz_lanes lanes;
     brz_total total;
-    const brz_start *rows, *segments; // a row's `other` is its index in `earlier` and `out`
+    const brz_start *rows, *segments; // a row's `other` is its index in each brz_rows
     int row_count, segment_count, depth, cols;
     int64_t image_step, b_step; // within a segment
-    brz_rows earlier, out;      // the former may be NULL, for zero
+    brz_rows earlier, addend;   // each may be NULL, for zero
+    brz_rows out, home;         // the latter is prefetched: it is `out`, or where that is bound for
     const float *bias;          // one for each column, or NULL
     bool clamps;
     float low, high;

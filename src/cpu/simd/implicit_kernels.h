@@ -29,6 +29,15 @@ REAL_FN const void *beyond(const float *at, uintptr_t bytes) {
     return (const void *)((uintptr_t)at + bytes);
 }
 
+// The lines arrive while the products are made; where rows adjoin, earlier still.
+REAL_FN void prefetch_block(shape s, brz_rows tensor, const brz_start *rows, int col) {
+    const uintptr_t lead = tensor.pitch <= BRZ_PANEL ? OUT_LEAD : 0;
+    FOR (r, s.rows)
+        FOR (v, s.vectors)
+            if (v * LANES % LINE_FLOATS == 0)
+                __builtin_prefetch(beyond(start_of(tensor, rows[r], col) + v * LANES, lead), 1);
+}
+
 REAL_FN void finish_block(shape s, const brz_gathered *job, const brz_start *rows, int col,
                           real sums[][WIDEST]) {
     if (job->total != BRZ_TOTAL_FLOATS)
@@ -46,6 +55,11 @@ REAL_FN void finish_block(shape s, const brz_gathered *job, const brz_start *row
         FOR (v, s.vectors) {
             const real bias = load(BRZ_F32, job->bias + col + v * LANES, s.count);
             FOR (r, s.rows) sums[r][v] += bias;
+        }
+    if (job->addend.at)
+        FOR (r, s.rows) {
+            const float *from = start_of(job->addend, rows[r], col);
+            FOR (v, s.vectors) sums[r][v] += load(BRZ_F32, from + v * LANES, s.count);
         }
     if (job->clamps)
         FOR (r, s.rows)
@@ -78,7 +92,8 @@ REAL_FN real load_images(shape s, const float *from, int vector) {
 
 REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *rows, int col) {
     const bool folds = s.lanes == BRZ_FOLDED_COLUMNS;
-    const int fold = folds ? FOLD : 1, results = folds ? 1 : s.vectors;
+    const int fold = folds ? FOLD : 1;
+    const shape finished = {s.lanes, s.rows, folds ? 1 : s.vectors, s.count};
     const float *a[BRZ_STRIP];
     real sums[BRZ_STRIP][WIDEST];
     FOR (r, s.rows) {
@@ -91,12 +106,8 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
                 sums[r][v] =
                     load(BRZ_F32, start_of(job->earlier, rows[r], col) + v * LANES, s.count);
 
-    // The results' lines arrive while the products are made; where rows adjoin, earlier still.
-    const uintptr_t lead = job->out.pitch <= BRZ_PANEL ? OUT_LEAD : 0;
-    FOR (r, s.rows)
-        FOR (v, results)
-            if (v * LANES % LINE_FLOATS == 0)
-                __builtin_prefetch(beyond(start_of(job->out, rows[r], col) + v * LANES, lead), 1);
+    prefetch_block(finished, job->home, rows, col);
+    if (job->addend.at) prefetch_block(finished, job->addend, rows, col);
 
     const int64_t image_step = job->image_step * fold, b_step = job->b_step * fold;
     for (const brz_start *segment = job->segments, *end = segment + job->segment_count;
@@ -116,7 +127,7 @@ REAL_FN void multiply_block(shape s, const brz_gathered *job, const brz_start *r
         }
     }
     if (folds) unfold(s, job, rows, sums);
-    finish_block((shape){s.lanes, s.rows, results, s.count}, job, rows, col, sums);
+    finish_block(finished, job, rows, col, sums);
 }
 
 // Each shape is a function of its own, or its loop would lose registers to the loops around it.

@@ -4,6 +4,8 @@
 #include <stdalign.h>
 #include <string.h>
 
+enum { ROW_LEAD = 8192 }; // of prefetches along a row, in bytes
+
 typedef struct visit {
     const brz_row_piece *piece;
     const brz_row *row;
@@ -136,8 +138,15 @@ void brz_row_summarise(const brz_row_piece *piece) {
     locate(piece, &v);
     fetch_inputs(&v, true);
     fetch_parameters(&v, false);
-    v.job.out = kept_tile(&v, 0);
-    aim_prefetches(&v.job, direct_dst(&v));
+    // Softmax's powers wait where they will be finished. A split task reads x again, which may be
+    // dst.
+    const brz_rows dst = direct_dst(&v);
+    v.job.out = dst.at && !piece->task->split ? dst : kept_tile(&v, 0);
+    aim_prefetches(&v.job, dst);
+    if (!v.job.across) { // the rest of this row comes before the next
+        v.job.next_x = (uintptr_t)v.job.x.at + ROW_LEAD;
+        v.job.dst += ROW_LEAD;
+    }
     piece->task->table->summarise(&v.job);
 }
 
@@ -161,7 +170,7 @@ static void run_kernels(const visit *v, bool summarises) {
         aim_prefetches(&job, job.out);
         if (summarises) table->summarise(&job);
         const brz_rows x = job.x;
-        if (takes_powers) job.x = summarises ? job.out : kept_tile(v, 0);
+        if (takes_powers) job.x = job.out;
         table->finish(&job);
         if (left <= batch) return;
         job.x = x;

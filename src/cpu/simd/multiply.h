@@ -90,6 +90,10 @@ REAL_FN void outer_strip(brz_product_form form, int rows, const brz_product *p) 
     int col = 0;
     for (; p->cols - col > (widest - 1) * LANES; col += widest * LANES)
         outer_block(form, rows, widest, p, col);
+    if (widest == 4 && rows == BRZ_STRIP && p->cols - col > 2 * LANES) {
+        outer_block(form, rows, 3, p, col);
+        return;
+    }
     if (widest > 2)
         for (; p->cols - col > LANES; col += 2 * LANES) outer_block(form, rows, 2, p, col);
     if (col < p->cols) outer_block(form, rows, 1, p, col);

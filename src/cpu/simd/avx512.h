@@ -57,17 +57,7 @@ REAL_FN real add_pairs(real x, real y) {
            _mm512_permutex2var_ps(x, (__m512i)(even + 1), y);
 }
 
-// Four perfect shuffles rotate an element's eight index bits by four.
-REAL_FN void transpose(real square[LANES]) {
-    BRZ_UNROLL
-    for (int round = 0; round < 4; round++) {
-        real zipped[LANES];
-        BRZ_UNROLL
-        for (int i = 0; i < LANES; i++) zipped[i] = zip(square[i / 2], square[i / 2 + 8], i % 2);
-        BRZ_UNROLL
-        for (int i = 0; i < LANES; i++) square[i] = zipped[i];
-    }
-}
+REAL_FN void transpose(real square[LANES]) { interleave(square, LANES); }
 
 REAL_FN float sum_of_lanes(real x) { return _mm512_reduce_add_ps(x); }
 

@@ -37,10 +37,9 @@ REAL_FN real load_at(brz_rows rows, int64_t row, int col, int count) {
     return load_floats(rows.at + row * rows.pitch + col, count);
 }
 
-// The address need not be valid.
 REAL_FN void prefetch_at(brz_rows rows, int64_t row, int col) {
     const uintptr_t offset = (uintptr_t)(row * rows.pitch + col) * sizeof(float);
-    __builtin_prefetch((const void *)((uintptr_t)rows.at + offset)); // NOLINT(*-int-to-ptr)
+    __builtin_prefetch(beyond(rows.at, offset));
 }
 
 // Lanes from `count` on keep their sums.

@@ -25,11 +25,6 @@ REAL_FN float *start_of(brz_rows rows, brz_start row, int col) {
     return rows.at + row.other * rows.pitch + col;
 }
 
-// It need not be a valid address.
-REAL_FN const void *beyond(const float *at, uintptr_t bytes) {
-    return (const void *)((uintptr_t)at + bytes);
-}
-
 // The lines arrive while the products are made; where rows adjoin, earlier still.
 REAL_FN void prefetch_block(shape s, brz_rows tensor, const brz_start *rows, int col) {
     const uintptr_t lead = tensor.pitch <= BRZ_PANEL ? OUT_LEAD : 0;

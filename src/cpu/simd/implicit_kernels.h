@@ -48,17 +48,13 @@ REAL_FN int folded_shape(int cols) {
     return (cols <= LANES / 2) + (WIDEST > 2 && cols <= LANES / 4);
 }
 
-// Each round of perfect shuffles doubles the neighbours along k that lie side by side.
 static int fold_rows(float *b, int depth, int cols) {
     const int vectors = WIDEST >> folded_shape(cols);
     const float *from = b;
     for (int k = 0; k < depth; k += FOLD) {
-        real rows[FOLD], zipped[FOLD];
+        real rows[FOLD];
         FOR (i, FOLD) rows[i] = load(BRZ_F32, from, cols), from += LANES;
-        FOR (round, FOLD / 2) {
-            FOR (i, FOLD) zipped[i] = zip(rows[i / 2], rows[i / 2 + FOLD / 2], i % 2);
-            FOR (i, FOLD) rows[i] = zipped[i];
-        }
+        interleave(rows, FOLD);
         FOR (v, FOLD)
             if (v < vectors) store(BRZ_F32, b, rows[v], LANES), b += LANES;
     }

@@ -30,9 +30,7 @@ REAL_FN words half_of_quads(words quads, int odd) {
     return (words)((shorts)(quads << (odd ? 0 : 8)) >> 8);
 }
 
-REAL_FN void prefetch(const char *from, uintptr_t lead) {
-    __builtin_prefetch((const void *)((uintptr_t)from + lead));
-}
+REAL_FN void prefetch(const char *from, uintptr_t lead) { __builtin_prefetch(beyond(from, lead)); }
 
 // Four bytes that may be several narrow elements, and so must not be taken for a number.
 REAL_FN real broadcast(const char *from) {

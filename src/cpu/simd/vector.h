@@ -23,6 +23,11 @@ typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
 
 REAL_FN real real_of(float x) { return x - (real){0}; }
 
+// An address to prefetch, which need not be valid.
+REAL_FN const void *beyond(const void *at, uintptr_t bytes) {
+    return (const void *)((uintptr_t)at + bytes);
+}
+
 // The first `count` bytes of a register; a load zeroes the rest.
 REAL_FN words load_bytes(const void *from, int count);
 REAL_FN void store_bytes(void *to, words bytes, int count);
@@ -59,6 +64,20 @@ REAL_FN real real_larger(real x, real y); // x > y ? x : y
 REAL_FN real real_round(real x);
 REAL_FN real real_sqrt(real x);
 REAL_FN real real_scale(real x, real n);
+
+// Deals out the lanes of `count` vectors: every vector's first, then every second, and so on. Each
+// perfect shuffle rotates an element's index by one bit.
+REAL_FN void interleave(real vectors[], int count) {
+    BRZ_UNROLL
+    for (int round = 0; round < __builtin_ctz((unsigned)count); round++) {
+        real zipped[LANES];
+        BRZ_UNROLL
+        for (int i = 0; i < count; i++)
+            zipped[i] = zip(vectors[i / 2], vectors[(i + count) / 2], i % 2);
+        BRZ_UNROLL
+        for (int i = 0; i < count; i++) vectors[i] = zipped[i];
+    }
+}
 
 REAL_FN words words_select(ints condition, words yes, words no) {
     return (words)real_select(condition, (real)yes, (real)no);

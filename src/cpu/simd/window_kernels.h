@@ -72,11 +72,8 @@ REAL_FN real finish(gathering how, const brz_window_job *job, real total, int64_
     return total / (job->form == BRZ_WINDOW_MEAN ? (float)taps : job->volume);
 }
 
-// As an integer, since it may lie beyond the tensor.
 REAL_FN void prefetch_ahead(const float *at) {
-    __builtin_prefetch(
-        (const void *)((uintptr_t)at +
-                       AHEAD_FLOATS * sizeof *at)); // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(beyond(at, AHEAD_FLOATS * sizeof *at));
 }
 
 // Makes `down` rows, which have equally many taps, of `across` vectors. Returns the sum of squares.

@@ -63,7 +63,8 @@ coverage)
     build build-coverage all -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS=--coverage -DCMAKE_CXX_FLAGS=--coverage
     find build-coverage -name '*.gcda' -delete
-    scripts/run-tests.sh build-coverage --parallel "$jobs"
+    # gcov's runtime adds exports of its own.
+    scripts/run-tests.sh build-coverage --parallel "$jobs" -E '^api_exports$'
     # Each of the library's C files, then all of them.
     find build-coverage/CMakeFiles/brazen_objects.dir/src -name '*.gcno' -print0 |
         xargs -0 gcov --no-output |

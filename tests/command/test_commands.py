@@ -8,8 +8,8 @@ from pathlib import Path
 from support import brazen, run, summary
 
 CASES = Path(__file__).parents[1] / "cases"
-# Of each file; 0 is all. Sanitizers already see every case in its own test, and slowly.
-REPLAYED = 5 if os.environ.get("BRAZEN_SANITIZE") else 0
+# Of each file; 0 is all. Instrumented builds already see every case in its own test, and slowly.
+REPLAYED = 5 if os.environ.get("BRAZEN_INSTRUMENTED") else 0
 
 UNIMPLEMENTED = [
     "--matmul --dt=s32 4x4:4x4",

@@ -4,6 +4,7 @@
 BRZ_KERNEL(THREADS) attention_merge(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
     const brz_index run = (args->first_group + brz_group()) * THREADS + brz_thread();
+    follow_previous_kernel();
     if (run >= args->runs) return;
     const brz_index per_row = (brz_dim(args, BRZ_COL) + 3) / 4, query = run / per_row;
     brz_coord at = locate(args, run, per_row);

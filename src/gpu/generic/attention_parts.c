@@ -55,6 +55,7 @@ typedef struct job {
 static void describe_merge(brz_plan *plan, brz_recipe *recipe, const void *context) {
     const job *j = context;
     recipe->entry = "attention_merge";
+    brz_gpu_start_early(plan, recipe);
     recipe->files[0] = &brz_source_elements_cl;
     recipe->files[1] = &brz_source_attention_softmax_cl;
     recipe->files[2] = &brz_source_attention_merge_cl;

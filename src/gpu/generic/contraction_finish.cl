@@ -3,6 +3,7 @@
 BRZ_KERNEL(THREADS) contraction_finish(BRZ_PARAMETERS) {
     const brz_args unpacked = BRZ_ARGUMENTS, *args = &unpacked;
     const brz_index run = (args->first_group + brz_group()) * THREADS + brz_thread();
+    follow_previous_kernel();
     if (run >= args->runs) return;
 
     float sums[4] = {0.0f, 0.0f, 0.0f, 0.0f};

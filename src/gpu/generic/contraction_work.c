@@ -84,6 +84,7 @@ static void describe_finish(brz_plan *plan, brz_recipe *recipe, const void *cont
                                   .stores_dst = true};
     const brz_generic_slices *slices = context;
     recipe->entry = "contraction_finish";
+    brz_gpu_start_early(plan, recipe);
     recipe->files[0] = &brz_source_elements_cl;
     recipe->files[1] = &brz_source_contraction_finish_cl;
     brz_emit_space(recipe, &slices->problem->chain.space);

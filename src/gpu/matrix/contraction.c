@@ -84,16 +84,19 @@ static bool has_unaligned_rows(const brz_contraction *p) {
 }
 
 // A lane takes a run of a row of its warp's slab, and the same of every few rows below. Where dst's
-// rows are not aligned, runs are single columns, so that neighbouring lanes store together.
+// rows are not aligned, runs are single columns, so that neighbouring lanes store together. A
+// lane may then have two in a row, which share their address.
 static brz_site site_of(const job *j, const brz_matrix_unit *unit, const brz_matrix_tile *tile) {
     const int width = j->config->splits == 1 && has_unaligned_rows(j->problem) ? 1 : RUN;
-    const int row_step = (int)brz_greater(unit->lanes / (tile->n / tile->warps_n / width), 1);
+    const int runs = tile->n / tile->warps_n / width;
+    const int row_step = (int)brz_greater(unit->lanes / runs, 1);
     const int rows = (int)brz_lesser(unit->block_m / row_step, width > 1 ? MOST_RUNS : RUN);
     return (brz_site){.width = width,
                       .rows = rows,
                       .row_step = row_step,
+                      .col_step = unit->lanes,
                       .min_batch = width,
-                      .max_batch = rows * width,
+                      .max_batch = rows * width * (runs > unit->lanes ? 2 : 1),
                       .stores_dst = true};
 }
 
@@ -112,6 +115,7 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     *file++ = &brz_source_matrix_loader_cl;
     *file = &brz_source_matrix_contraction_cl;
     recipe->entry = "matrix_contraction";
+    brz_gpu_start_early(plan, recipe);
     brz_define(recipe, "TILE_M", tile->m);
     brz_define(recipe, "TILE_N", tile->n);
     brz_define(recipe, "TILE_K", j->config->tile_k);

@@ -239,7 +239,7 @@ BRZ_FN void store(const brz_args *args, const tile *t, BRZ_SHARED char *shared, 
             const token query =
                 query_token(args, t->s, top + row, (int)(args->queries * args->group));
             float x[4];
-            read_slab(slab + row * SLAB_PITCH(2) + lane() % 8 * 4, 4, x);
+            read_slab(slab + row * SLAB_PITCH(2), lane() % 8 * 4, 4, x);
             if (query.position < 0 || column >= args->value_size) continue;
             if (args->splits == 1)
                 brz_epilogue(args, point_of(query, column), x);

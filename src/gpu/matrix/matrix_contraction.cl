@@ -143,14 +143,14 @@ BRZ_FN bool accumulate_directly(const brz_args *args, const work *w, sum *sums) 
 #endif
 
 // Finishes a batch of runs from the slab, of which `at` is the first.
-BRZ_FN void finish_runs(const brz_args *args, const work *w, const BRZ_SHARED float *from,
-                        brz_coord at) {
+BRZ_FN void finish_runs(const brz_args *args, const work *w, const BRZ_SHARED float *row,
+                        int column, brz_coord at) {
     const int pitch = BRZ_RUN_ROW_STEP * SLAB_PITCH(BLOCKS_N);
     float x[BATCH];
 #if BRZ_RUN_WIDTH == 1
-    BRZ_EACH_VALUE x[i] = from[i * pitch];
+    BRZ_EACH_VALUE x[i] = row[i % BRZ_RUN_ROWS * pitch + in_slab(column + BRZ_RUN_COL)];
 #else
-    BRZ_EACH_RUN read_slab(from + i / 8 * pitch, 8, x + i);
+    BRZ_EACH_RUN read_slab(row + i / 8 * pitch, column, 8, x + i);
     if (args->slice < args->k) {
         BRZ_EACH(BATCH, 4) store_partials(args, w->matrix, brz_moved(BRZ_RUN, 0, i % 8), x + i);
         return;
@@ -162,20 +162,22 @@ BRZ_FN void finish_runs(const brz_args *args, const work *w, const BRZ_SHARED fl
 
 // A row of blocks at a time goes through the slab, where lanes take neighbouring runs.
 BRZ_FN void finish(const brz_args *args, const work *w, BRZ_SHARED char *shared, const sum *sums) {
-    const int across = LANES / BRZ_RUN_ROW_STEP, span = across * BRZ_RUN_WIDTH;
+    const int across = LANES / BRZ_RUN_ROW_STEP, runs = BATCH / BRZ_RUN_WIDTH;
+    const int down = runs < BRZ_RUN_ROWS ? runs : BRZ_RUN_ROWS;
+    const int span = runs / down * across * BRZ_RUN_WIDTH;
     BRZ_SHARED float *slab = own_slab(shared, BLOCKS_N);
     brz_barrier();
     BRZ_ROLLED
     for (int m = 0; m < BLOCKS_M; m++) {
         fill_slab(slab, BLOCKS_N, BLOCKS_M, m, sums);
         BRZ_ROLLED
-        for (int top = 0; top < BLOCK_M; top += BATCH / BRZ_RUN_WIDTH * BRZ_RUN_ROW_STEP) {
+        for (int top = 0; top < BLOCK_M; top += down * BRZ_RUN_ROW_STEP) {
             BRZ_ROLLED
             for (int left = 0; left < 16 * BLOCKS_N; left += span) {
                 const int row = top + lane() / across,
                           column = left + lane() % across * BRZ_RUN_WIDTH;
                 finish_runs(
-                    args, w, slab + row * SLAB_PITCH(BLOCKS_N) + column,
+                    args, w, slab + row * SLAB_PITCH(BLOCKS_N), column,
                     brz_moved(w->corner, first_row() + m * BLOCK_M + row, first_column() + column));
             }
         }
@@ -186,7 +188,9 @@ MATRIX_KERNEL matrix_contraction(BRZ_PARAMETERS) {
     brz_args unpacked = BRZ_ARGUMENTS;
     const brz_args *args = &unpacked;
     DECLARE_SHARED(shared);
+    if (CUTS_M) follow_previous_kernel(); // the groups' ends are in memory
     const work w = find_work(args);
+    if (!CUTS_M) follow_previous_kernel();
 #if CUTS_M
     if (!w.end_row) return;
     unpacked.dim1 = w.end_row; // from here on, rows end with the group

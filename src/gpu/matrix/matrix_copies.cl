@@ -76,6 +76,10 @@ BRZ_FN BRZ_SHARED float *own_slab(BRZ_SHARED char *shared, int blocks) {
     return (BRZ_SHARED float *)shared + warp() * BLOCK_M * SLAB_PITCH(blocks);
 }
 
+// Where a column lies in its row. Every other 32 trade their fours, so that lanes which each read
+// half a run of 8 meet in no bank.
+BRZ_FN int in_slab(int column) { return column ^ (column >> 3 & 4); }
+
 BRZ_FN float bits_of_sum(sum x) { return INPUT_BYTES == 1 ? brz_as_float((brz_u32)x) : (float)x; }
 
 // Lays out the `pass`th group of so many `blocks`. Choosing among the groups, rather than indexing
@@ -88,16 +92,18 @@ BRZ_FN void fill_slab(BRZ_SHARED float *slab, int blocks, int passes, int pass, 
         BRZ_EACH(blocks * BLOCK_SUMS, 2) {
             const sum *x = sums + group * blocks * BLOCK_SUMS + i;
             const float2 pair = {bits_of_sum(x[0]), bits_of_sum(x[1])};
-            *(BRZ_SHARED float2 *)(slab + row_of(i % BLOCK_SUMS) * SLAB_PITCH(blocks) +
-                                   i / BLOCK_SUMS * 16 + column_of(i % BLOCK_SUMS)) = pair;
+            const int left = i / BLOCK_SUMS * 16, traded = in_slab(left) - left;
+            const int column = left + (column_of(i % BLOCK_SUMS) ^ traded);
+            *(BRZ_SHARED float2 *)(slab + row_of(i % BLOCK_SUMS) * SLAB_PITCH(blocks) + column) =
+                pair;
         }
     }
     sync_lanes();
 }
 
-BRZ_FN void read_slab(const BRZ_SHARED float *from, int count, float *x) {
+BRZ_FN void read_slab(const BRZ_SHARED float *row, int column, int count, float *x) {
     BRZ_EACH(count, 4) {
-        const float4 run = *(const BRZ_SHARED float4 *)(from + i);
+        const float4 run = *(const BRZ_SHARED float4 *)(row + in_slab(column + i));
         x[i] = run.x, x[i + 1] = run.y, x[i + 2] = run.z, x[i + 3] = run.w;
     }
 }

@@ -9,6 +9,7 @@ enum { SLIDE, GATHER };
 
 enum {
     FEW_CHANNELS = 16, // in times out, of a group
+    FEW_TAPS = 32,     // over one channel, which would not repay a matrix product
     MAX_EXTENT = 32,   // of a window that slides, and of its pads
     EXACT_TERMS = 256, // products of bytes whose sum fits f32's 24 bits
     MAX_STRIDE = 4,
@@ -93,7 +94,8 @@ static int piece_of(const brz_depthwise *d) {
                       : brz_window_piece(t, d->spreads ? t->columns / stride : t->columns * stride);
 }
 
-// Ranks a tile by the instructions that it spends on each value, beyond the products.
+// Ranks a tile by the instructions of a lane: its share of all steps, and what its first result
+// waits for. The latter decides for small images.
 static void offer_slide(const brz_hw *hw, brz_depthwise *d, int channels, int columns,
                         brz_choices *choices) {
     const brz_window_axis *height = height_of(d), *width = width_of(d);
@@ -118,13 +120,18 @@ static void offer_slide(const brz_hw *hw, brz_depthwise *d, int channels, int co
         !brz_window_can_unroll(hw, t->chain, (int)(ahead * done_rows * tile)))
         return;
 
-    enum { PER_ACCESS = 5, PER_STEP = 12 };
-    const int64_t size = t->chain->space.dims[BRZ_WIDTH];
+    enum { PER_ACCESS = 5, PER_STEP = 12, LANES = 128 };
+    const brz_space *space = &t->chain->space;
+    const int64_t size = space->dims[BRZ_WIDTH];
+    const int per_read = t->channels_last ? 3 : 1; // columns then overlap between warps
     const int run = t->channels_last ? channels : (int)brz_lesser(columns, brz_window_run(t));
     const int resident = (int)brz_lesser(REGISTER_FILE / brz_round_up(registers, 8), 4);
     const double products = (double)(weights * columns) / (double)(d->spreads ? width->stride : 1);
     const int64_t accesses = read / piece + done_rows * tile / run;
-    const double step = products + (double)(read + PER_ACCESS * accesses + PER_STEP);
+    const double step = products + (double)(per_read * read + PER_ACCESS * accesses + PER_STEP);
+    const int64_t walks = brz_space_count(space) / size * brz_ceil_div(size, columns);
+    const double steps = (double)walks / (double)(channels * done_rows * hw->units * LANES);
+    const double start = (double)live_rows * step + 4 * (double)weights;
     brz_config config = {.variant = SLIDE,
                          .tile_k = channels,
                          .tile_n = columns,
@@ -132,8 +139,7 @@ static void offer_slide(const brz_hw *hw, brz_depthwise *d, int channels, int co
                          .stages = ahead,
                          .cluster = resident,
                          // Two warps cannot keep a scheduler busy.
-                         .cost = step * (double)brz_ceil_div(size, columns) / channels *
-                                 (resident < 3 ? 1.2 : 1)};
+                         .cost = start + step * steps * (resident < 3 ? 1.2 : 1)};
     snprintf(config.label, sizeof config.label, "slide %dx%d", channels, columns);
     brz_offer(choices, &config);
 }
@@ -142,8 +148,11 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
                    brz_choices *choices) {
     (void)tuning;
     const brz_convolution *p = problem;
-    if (p->groups == 1 || p->in_channels * p->out_channels > FEW_CHANNELS) {
-        brz_decline(choices, "it takes groups of few channels");
+    const int64_t taps = p->axes[0].kernel * p->axes[1].kernel * p->axes[2].kernel;
+    const bool is_grey =
+        p->in_channels == 1 && taps <= FEW_TAPS && p->pass == BRZ_CONVOLUTION_FORWARD;
+    if ((p->groups == 1 && !is_grey) || p->in_channels * p->out_channels > FEW_CHANNELS) {
+        brz_decline(choices, "it takes groups of few channels, or one channel to a few");
         return;
     }
     brz_depthwise d;
@@ -153,8 +162,7 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *probl
         brz_decline(choices, "it takes no 4-bit images");
         return;
     }
-    const int64_t terms = (d.spreads ? p->out_channels : p->in_channels) * p->axes[0].kernel *
-                          p->axes[1].kernel * p->axes[2].kernel;
+    const int64_t terms = (d.spreads ? p->out_channels : p->in_channels) * taps;
     if (!d.is_gradient && brz_dtype_is_integer(t->src->dtype) &&
         brz_dtype_is_integer(p->filter.dtype) && terms > EXACT_TERMS) {
         brz_decline(choices, "a sum of %" PRId64 " integers would not be exact in f32", terms);

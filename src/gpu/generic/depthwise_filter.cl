@@ -1,7 +1,8 @@
 // What the depthwise kernels share: reading a filter, and adding up its gradient. A channel that is
 // written belongs to a group of `outputs`, and sums over the group's `inputs`; if SINGLE, both are
-// one. The data gradient SPREADS: it reads the outputs' images, and its `inputs` are their
-// channels. For the weights' GRADIENT, `dst` is the outputs' gradient, and is only read.
+// one; if IN_ONE_GROUP, a thread's channels all belong to the same. The data gradient SPREADS: it
+// reads the outputs' images, and its `inputs` are their channels. For the weights' GRADIENT, `dst`
+// is the outputs' gradient, and is only read.
 
 // The channel that `p.c` reads as its input `i`.
 BRZ_FN brz_index source_channel(const brz_args *args, brz_index c, brz_index i) {
@@ -14,8 +15,9 @@ BRZ_FN void read_weights(const brz_args *args, place tap, float *weights) {
     const brz_index offset = tap.n * args->filter_input + tap.d * args->filter_depth +
                              tap.h * args->filter_height + tap.w * args->filter_width;
     FOR (c, TILE_C, FILTER_PIECE) {
-        brz_index group = tap.c + c, output = 0;
-        if (!SINGLE) output = take_digit(&group, DIVISOR(outputs));
+        const int within = IN_ONE_GROUP ? c : 0;
+        brz_index group = tap.c + c - within, output = 0;
+        if (!SINGLE) output = take_digit(&group, DIVISOR(outputs)) + within;
         brz_read_vector(FILTER_TYPE, args->filter,
                         offset + group * args->filter_group + output * args->filter_output,
                         FILTER_PIECE, weights + c);

@@ -23,7 +23,7 @@ BRZ_FN void take_tap(const brz_args *args, place to, place tap, const float *fac
     from.d = greater(from.d, 0), from.h = greater(from.h, 0), from.w = greater(from.w, 0);
     FOR (c, TILE_C, PIECE) {
         float x[PIECE];
-        from.c = source_channel(args, to.c + c, tap.n);
+        from.c = source_channel(args, to.c + (IN_ONE_GROUP ? 0 : c), tap.n);
         brz_read_vector(SRC_TYPE, args->src, brz_offset_src(args, coord_of(from)), PIECE, x);
         FOR (i, PIECE, 1)
             if (inside) sums[c + i] = real_fma(x[i], factors[c + i], sums[c + i]);

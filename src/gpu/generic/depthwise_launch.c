@@ -135,6 +135,8 @@ static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {
     brz_define(recipe, "SPREADS", d->spreads);
     brz_define(recipe, "GRADIENT", d->is_gradient);
     brz_define(recipe, "SINGLE", brz_depthwise_is_single(p));
+    brz_define(recipe, "IN_ONE_GROUP",
+               (d->spreads ? p->in_channels : p->out_channels) % d->tiling.channels == 0);
     brz_pass_size(recipe, "inputs", d->spreads ? p->out_channels : p->in_channels);
     brz_pass_divisor(recipe, "outputs", d->spreads ? p->in_channels : p->out_channels);
     if (d->slides)

@@ -2,6 +2,7 @@
 
 #include <brazen/config.h>
 
+#include "gpu/generic/contraction_thin.h"
 #include "gpu/generic/generic.h"
 #include "gpu/matrix/matrix.h"
 #include "plan/channel_norm.h"
@@ -19,6 +20,7 @@ BRZ_GPU_NVIDIA_ONLY(extern const brz_impl brz_sm90_implicit, brz_sm90_attention;
 
 const brz_impl *const brz_gpu_contractions[] = {
     BRZ_GPU_NVIDIA_ONLY(&brz_sm90_decode, &brz_sm90_contraction,)
+    &brz_thin_contraction,
     &brz_matrix_contraction,
     &brz_generic_contraction,
     NULL,

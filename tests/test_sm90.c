@@ -61,10 +61,11 @@ static void test_splits(void) {
     EXPECT(choose(&h100).configs[0].splits > 1, "eight tiles of a long K are not split");
     // A block with no step would wait for ever, and one with two tiles would meet the others twice.
     for (int64_t k = 1; k < 600; k += 31) {
-        describe(BRZ_BF16, 100, k, 9 * k);
+        const int64_t n = 9 * k;
+        describe(BRZ_BF16, 100, k, n);
         const brz_choices choices = choose(&h100);
         for (const brz_config *c = choices.configs; c < choices.configs + choices.count; c++) {
-            const int64_t tiles = brz_ceil_div(100, c->tile_m) * brz_ceil_div(9 * k, c->tile_n);
+            const int64_t tiles = brz_ceil_div(100, c->tile_m) * brz_ceil_div(n, brz_sm90_width(c));
             EXPECT(c->splits == 1 ||
                        (c->splits <= brz_ceil_div(k, c->tile_k) && tiles * c->splits <= h100.units),
                    "k = %" PRId64 " as %s", k, c->label);

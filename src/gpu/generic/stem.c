@@ -105,7 +105,8 @@ brz_status brz_plan_stem(brz_plan *plan, brz_stem *stem, brz_view *images) {
 
 // Each output channel is an image of one window.
 brz_status brz_plan_stem_filter(brz_plan *plan, brz_stem *stem, brz_dtype dtype,
-                                brz_contraction *product, int64_t *tap_stride) {
+                                brz_contraction *product, int64_t tap_channels,
+                                int64_t *tap_stride) {
     brz_view *filter = &product->b;
     const int n = brz_axis_n(product);
     brz_patches windows = {.images = brz_size_n(product),
@@ -119,6 +120,7 @@ brz_status brz_plan_stem_filter(brz_plan *plan, brz_stem *stem, brz_dtype dtype,
         windows.strides[s] = stride;
         stride *= kernel;
     }
+    windows.axes[WIDTH].kernel = tap_channels / stem->channels;
     brz_stem of_filter = {&windows, dtype, stem->channels, stem->copies};
     BRZ_TRY(brz_plan_stem(plan, &of_filter, filter));
     const brz_patches wide = brz_stem_patches(&of_filter);

@@ -20,6 +20,8 @@ brz_patches brz_stem_patches(const brz_stem *stem);
 // Makes the copy, unless the image already has its form, and points the view at it.
 brz_status brz_plan_stem(brz_plan *plan, brz_stem *stem, brz_view *images);
 
-// The same for the product's filter. Its wide taps then lie `tap_stride` apart, on 16 bytes.
+// The same for the product's filter. Its wide taps then lie `tap_stride` apart, on 16 bytes, and
+// zeros fill each up to `tap_channels`, a multiple of the stem's.
 brz_status brz_plan_stem_filter(brz_plan *plan, brz_stem *stem, brz_dtype dtype,
-                                brz_contraction *product, int64_t *tap_stride);
+                                brz_contraction *product, int64_t tap_channels,
+                                int64_t *tap_stride);

@@ -106,12 +106,12 @@ void brz_pass_window_axis(brz_recipe *recipe, char letter, const brz_window_axis
 void brz_pass_divisor(brz_recipe *recipe, const char *name, int64_t value) {
     int shift = 0;
     while (shift < 31 && INT64_C(1) << shift < value) shift++;
-    char field[48];
+    char field[48], *suffix = stpcpy(field, name);
     brz_pass_size(recipe, name, value);
-    snprintf(field, sizeof field, "%s_factor", name);
+    stpcpy(suffix, "_factor");
     brz_pass_size(recipe, field,
                   brz_ceil_div(INT64_C(1) << (31 + shift), value) - (INT64_C(1) << 32));
-    snprintf(field, sizeof field, "%s_shift", name);
+    stpcpy(suffix, "_shift");
     brz_pass_size(recipe, field, shift);
 }
 

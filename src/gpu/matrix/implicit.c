@@ -121,7 +121,7 @@ static brz_status plan_stem(brz_plan *plan, brz_stem *stem, brz_contraction *pro
     int64_t tap_stride; // which is the tap's pitch
     BRZ_TRY(brz_plan_stem(plan, stem, &product->a));
     return brz_plan_stem_filter(plan, stem, brz_matrix_input_type(product, &product->b), product,
-                                &tap_stride);
+                                brz_stem_patches(stem).channels, &tap_stride);
 }
 
 static brz_status place_operands(brz_plan *plan, brz_implicit *p) {

@@ -83,10 +83,13 @@ static const char *objection(const brz_hw *hw, const brz_attention *p) {
 }
 
 // In steps of one block. Opening and closing a tile costs about two, and so does the merge.
-static double estimate(const brz_hw *hw, int64_t tiles, int64_t steps, int splits) {
+// A lone warpgroup mostly waits for keys, so its narrow steps are shorter.
+static double estimate(const brz_hw *hw, const brz_config *config, int64_t tiles, int64_t steps,
+                       int splits) {
+    const double step = config->tile_m == 64 && config->tile_n == 64 ? 0.6 : 1;
     return (double)brz_ceil_div(tiles * splits, hw->units) *
-               (double)(brz_ceil_div(steps, splits) + 2) +
-           (splits > 1 ? 2 : 0);
+               (step * (double)brz_ceil_div(steps, splits) + 2) +
+           (splits > 1 ? 2 + 0.15 * splits : 0);
 }
 
 static void offer_tile(const brz_hw *hw, const brz_attention *p, int tile_m, int tile_n,
@@ -97,7 +100,7 @@ static void offer_tile(const brz_hw *hw, const brz_attention *p, int tile_m, int
     const int64_t tiles =
         (int64_t)p->batch * p->key_heads * brz_ceil_div(brz_attention_rows(p), config.tile_m);
     const int64_t steps = brz_ceil_div(brz_attention_band(p, config.tile_m), config.tile_n);
-    config.cost = step_time * estimate(hw, tiles, steps, 1);
+    config.cost = step_time * estimate(hw, &config, tiles, steps, 1);
     snprintf(config.label, sizeof config.label, "%dx%d", config.tile_m, config.tile_n);
     brz_offer(choices, &config);
 
@@ -106,9 +109,10 @@ static void offer_tile(const brz_hw *hw, const brz_attention *p, int tile_m, int
     if (most < 2) return;
     config.splits = 2;
     for (int splits = 3; splits <= most; splits++)
-        if (estimate(hw, tiles, steps, splits) < estimate(hw, tiles, steps, config.splits))
+        if (estimate(hw, &config, tiles, steps, splits) <
+            estimate(hw, &config, tiles, steps, config.splits))
             config.splits = splits;
-    config.cost = step_time * estimate(hw, tiles, steps, config.splits);
+    config.cost = step_time * estimate(hw, &config, tiles, steps, config.splits);
     snprintf(config.label, sizeof config.label, "%dx%d split %d", config.tile_m, config.tile_n,
              config.splits);
     brz_offer(choices, &config);

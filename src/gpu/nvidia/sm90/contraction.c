@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "gpu/generic/contraction_thin.h"
 #include "gpu/nvidia/sm90/kernel.h"
 #include "gpu/nvidia/sm90/offers.h"
 #include "gpu/nvidia/sm90/slices.h"
@@ -26,6 +27,14 @@ static bool is_too_small_to_repack(const brz_contraction *problem) {
            brz_space_count(&problem->chain.space) * problem->k <= FEW_PRODUCTS &&
            !(brz_sm90_map_input(problem, &problem->a, brz_axis_m(problem), &matrices) &&
              brz_sm90_map_input(problem, &problem->b, brz_axis_n(problem), &matrices));
+}
+
+// Once its ring has filled, this kernel reads long rows faster.
+static bool is_better_thin(const brz_contraction *problem) {
+    enum { SHORT_K = 32, FEW_PRODUCTS = 1 << 21 };
+    return brz_is_thin(problem) &&
+           (problem->k <= SHORT_K ||
+            brz_space_count(&problem->chain.space) * problem->k <= FEW_PRODUCTS);
 }
 
 static const char *objection(const brz_contraction *problem) {
@@ -55,6 +64,7 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *contr
     const brz_contraction *problem = contraction;
     if (!brz_sm90_can_multiply(hw, problem, choices)) return;
     const char *why = objection(problem);
+    if (!tuning->impl[0] && is_better_thin(problem)) why = "dot products are faster";
     if (why) {
         brz_decline(choices, "%s", why);
         return;

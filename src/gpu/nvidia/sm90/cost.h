@@ -16,6 +16,9 @@ int brz_sm90_usable_units(const brz_hw *hw, int cluster);
 int64_t brz_sm90_count_tiles(const brz_contraction *problem, const brz_sm90_tile *tile,
                              int sharers);
 
+// To which tiles should be narrowed (sm90_pipeline.cuh).
+int brz_sm90_best_width(const brz_hw *hw, const brz_contraction *problem, const brz_config *config);
+
 // The steps that each cluster should take of a partial wave (sm90_spread.cuh); 0 if there is none.
 int brz_sm90_best_share(const brz_hw *hw, const brz_contraction *problem, const brz_config *config);
 

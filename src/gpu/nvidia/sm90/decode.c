@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "gpu/generic/contraction_work.h"
-#include "gpu/nvidia/sm90/kernel.h"
 #include "gpu/nvidia/sm90/offers.h"
+#include "gpu/nvidia/sm90/schedule.h"
 #include "jit/access.h"
 
 extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
@@ -167,8 +167,9 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
     brz_generic_emit_factor(&recipe, problem, "b_zero_point", &factors->zero_points, k_axis,
                             "0.0f");
     brz_pass_size(&recipe, "k", problem->k);
-    const int64_t count = brz_sm90_schedule(&plan->device->hw, problem, config, RING_AT,
-                                            stage_bytes(problem, tile), &recipe);
+    const int64_t count = brz_sm90_schedule(
+        &plan->device->hw, problem, config, RING_AT,
+        (brz_sm90_stage){stage_bytes(problem, tile) - 128 * tile->n, 128 * tile->n}, &recipe);
     recipe.launch.groups = count * config->cluster;
     recipe.launch.group_size = 128 * (tile->n / 64 * tile->shares + 1);
     inject(plan, &recipe, &problem->chain);

@@ -14,7 +14,7 @@ extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
 
 enum { DEPTH, Y, X };
 enum { TAP_AXIS = 1, PIECE_BYTES = 32, BOX_PIXELS = 32, ZEROS_BYTES = 128, MOST_ACROSS = 8 };
-#define PIECE_CYCLES 200.0 // for a whole tile, of which the tensor cores need 128
+#define PIECE_CYCLES 144.0 // for a whole tile, of which the tensor cores need 128
 
 // In the kernel's units.
 typedef struct geometry {
@@ -211,7 +211,8 @@ brz_status brz_sm90_launch_halo(brz_plan *plan, const brz_sm90_halo *halo, const
                           row_bytes(halo) / brz_dtype_bytes(halo->dtype));
     else
         brz_sm90_emit_narrow_map(&recipe, "b", space, filter, row_bytes(halo), config->tile_n);
-    brz_sm90_emit_frame(plan, &recipe, halo->product, config, (int)g.stage_bytes);
+    brz_sm90_emit_frame(plan, &recipe, halo->product, config,
+                        (brz_sm90_stage){(int)g.stage_bytes, 0});
     recipe.launch.shared_bytes += (int)resident_bytes(halo, config->tile_n);
     return brz_plan_launch(plan, &recipe);
 }

@@ -111,9 +111,15 @@ static brz_status plan_filter(brz_plan *plan, job *j, brz_sm90_matrices *matrice
     if (j->dtype == BRZ_F32) by_tap.math = BRZ_MATH_TF32; // even once a stem's filter is f32
     by_tap.k = j->images.patches.channels;
     by_tap.b.strides[TAP_AXIS] = by_tap.k * by_tap.b.strides[BRZ_AXIS_K];
-    if (j->stem.channels)
+    if (j->stem.channels) {
+        // The copy engine is slow to complete rows with zeros. Where that takes no launch of its
+        // own, the filter gets them: up to a quarter, a half or the whole of a chunk.
+        int64_t row = brz_greater(32 / brz_dtype_bytes(j->dtype), j->stem.channels);
+        while (row < by_tap.k) row *= 2;
+        if (j->stem.copies) by_tap.k = brz_lesser(row, j->tap_pitch);
         BRZ_TRY(brz_plan_stem_filter(plan, &j->stem, brz_sm90_operand_type(&j->product, &by_tap.b),
-                                     &by_tap, &by_tap.b.strides[TAP_AXIS]));
+                                     &by_tap, by_tap.k, &by_tap.b.strides[TAP_AXIS]));
+    }
     return brz_sm90_plan_input(plan, &by_tap, brz_axis_n(&by_tap), matrices);
 }
 

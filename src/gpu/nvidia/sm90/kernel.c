@@ -11,62 +11,13 @@ extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
     brz_source_sm90_groups_cuh, brz_source_sm90_twins_cuh, brz_source_sm90_zero_points_cuh,
     brz_source_sm90_promote_cuh, brz_source_sm90_spread_cuh, brz_source_sm90_contraction_cu;
 
-static bool differs_by_batch(const brz_contraction *problem, const brz_view *view) {
-    for (int axis = 0; axis < brz_axis_m(problem); axis++)
-        if (!view->strides[axis]) return false;
-    return true;
-}
-
-int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
-                          const brz_config *config, int ring_at, int stage_bytes,
-                          brz_recipe *recipe) {
-    const int band_rows = brz_cuts_m(problem) ? 2048 : 1024; // each band reads its group's B again
-    const int sharers = config->cluster / config->splits, rows = config->tile_m * sharers;
-    const int64_t down = brz_ceil_div(brz_size_m(problem), rows);
-    const int64_t across =
-        brz_ceil_div(brz_size_n(problem), brz_sm90_result_n(problem, config->tile_n));
-    const int64_t tiles = brz_row_blocks(problem, rows) * across;
-    const int64_t steps = brz_ceil_div(problem->k, config->tile_k * brz_greater(config->slices, 1));
-    const int64_t room = hw->units / config->cluster;
-    const int64_t clusters = brz_lesser(
-        config->share && tiles < room ? brz_ceil_div(tiles * steps, config->share) : tiles, room);
-    const int stages = (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes,
-                                       config->stages ? config->stages : BRZ_SM90_MAX_STAGES);
-
-    brz_pass_size(recipe, "tiles", tiles);
-    brz_pass_size(recipe, "tiles_down", down);
-    brz_pass_size(recipe, "tiles_across", across);
-    brz_pass_size(recipe, "band", brz_lesser(down, brz_ceil_div(band_rows, rows)));
-    brz_pass_size(recipe, "clusters", clusters);
-    brz_pass_size(recipe, "sharers", sharers);
-    brz_pass_size(recipe, "splits", config->splits);
-    brz_pass_size(recipe, "steps", steps / config->splits);
-    brz_pass_size(recipe, "longer_splits", steps % config->splits);
-    brz_pass_size(recipe, "stages", stages);
-    brz_pass_size(recipe, "stage_bytes", stage_bytes);
-    brz_pass_size(recipe, "a_once", across == 1 && differs_by_batch(problem, &problem->a));
-    brz_pass_size(recipe, "b_once",
-                  brz_typical_m(problem) <= rows && differs_by_batch(problem, &problem->b));
-    brz_define(recipe, "TWINS", brz_is_present(&problem->twin));
-    brz_define(recipe, "GROUPED", brz_cuts_m(problem));
-    if (brz_cuts_m(problem)) {
-        brz_pass_view(recipe, "ends", &problem->ends);
-        brz_pass_size(recipe, "ends_stride", problem->ends.strides[0]);
-        brz_reach(recipe, brz_size_batch(problem) * problem->ends.strides[0]);
-    }
-    recipe->launch = (brz_launch){
-        .groups = clusters * config->cluster,
-        .cluster_size = config->cluster,
-        .shared_bytes = ring_at + stages * stage_bytes,
-        .starts_early = !hw->reserves_units}; // early blocks would wait on the reserved ones
-    return tiles;
-}
+enum { CHUNK_ROWS = 16 };
 
 // A short A takes less room. wgmma reads a whole tile's worth, which must still lie within the
 // stage.
 static int loaded_rows(const brz_contraction *problem, const brz_config *config) {
     const int64_t needed =
-        brz_greater(brz_round_up(brz_size_m(problem), 8), config->tile_m - config->tile_n);
+        brz_greater(brz_round_up(brz_size_m(problem), 8), config->tile_m - brz_sm90_width(config));
     return (int)brz_lesser(config->tile_m, needed);
 }
 
@@ -74,6 +25,9 @@ static void define_tile(brz_recipe *recipe, const brz_config *config, const brz_
     const brz_sm90_tile *tile = &brz_sm90_tiles[config->variant];
     brz_define(recipe, "TILE_M", tile->m);
     brz_define(recipe, "TILE_N", tile->n);
+    brz_define(recipe, "NARROWER_1", tile->n - BRZ_SM90_WIDTH_STEP);
+    brz_define(recipe, "NARROWER_2", tile->n - 2 * BRZ_SM90_WIDTH_STEP);
+    brz_define(recipe, "NARROWER_3", tile->n - 3 * BRZ_SM90_WIDTH_STEP);
     brz_define(recipe, "TILE_K", config->tile_k);
     brz_define(recipe, "CONSUMERS", tile->consumers);
     brz_define(recipe, "COOPERATIVE", tile->cooperative);
@@ -98,9 +52,8 @@ static void emit_promotion(brz_recipe *recipe, const brz_contraction *problem) {
     brz_generic_emit_factor(recipe, problem, "b_scale", &problem->b_factors.scales, m, "1.0f");
 }
 
-// Returns the rows of A in a stage.
-static int emit_inputs(brz_recipe *recipe, const brz_contraction *problem, const brz_config *config,
-                       const brz_sm90_inputs *inputs) {
+static brz_sm90_stage emit_inputs(brz_recipe *recipe, const brz_contraction *problem,
+                                  const brz_config *config, const brz_sm90_inputs *inputs) {
     const brz_space *space = &problem->chain.space;
     const bool a_transposed = !inputs->a_images && inputs->a.transposed;
     const bool b_transposed = inputs->b_images || inputs->b.transposed;
@@ -112,7 +65,8 @@ static int emit_inputs(brz_recipe *recipe, const brz_contraction *problem, const
     const int sharers = config->cluster / config->splits;
     const int a_box = a_transposed ? config->tile_k : config->tile_m;
     const bool has_twin = brz_is_present(&problem->twin);
-    const int b_rows = b_transposed ? config->tile_k : brz_sm90_result_n(problem, config->tile_n);
+    const int b_rows =
+        b_transposed ? config->tile_k : brz_sm90_result_n(problem, brz_sm90_width(config));
     const int b_box = has_twin ? b_rows : b_rows / sharers;
     if (has_twin) brz_sm90_emit_map(recipe, "twin", space, &inputs->twin, b_box);
     if (inputs->a_images)
@@ -123,20 +77,41 @@ static int emit_inputs(brz_recipe *recipe, const brz_contraction *problem, const
         brz_sm90_emit_images(recipe, "b_map", inputs->b_images, b_box);
     else
         brz_sm90_emit_matrices(recipe, "b", space, &inputs->b, b_box);
-    return a_transposed || inputs->a_images ? config->tile_m : loaded_rows(problem, config);
+    return (brz_sm90_stage){
+        128 * (a_transposed || inputs->a_images ? config->tile_m : loaded_rows(problem, config)),
+        128 * (b_transposed ? config->tile_n : brz_sm90_width(config))};
 }
 
-static void emit_output(brz_plan *plan, const brz_contraction *problem, const brz_sm90_fit *fit,
-                        brz_recipe *recipe) {
-    enum { CHUNK_ROWS = 16 };
+// A map of dst whose rows are cut at each tile's end. The last tile ends with the row, and needs
+// none.
+static void emit_parts(brz_recipe *recipe, const brz_config *config, const brz_sm90_matrices *dst) {
+    const int64_t cuts = config->width < config->tile_n ? (dst->inner_size - 1) / config->width : 0;
+    brz_tile_map map = {.dtype = dst->view.dtype,
+                        .rank = 4,
+                        .dims = {(uint64_t)config->width},
+                        .box = {64, 1, CHUNK_ROWS, 1}};
+    brz_sm90_set_map_axis(&map, 1, brz_greater(cuts, 1), config->width);
+    brz_sm90_set_map_axis(&map, 2, dst->outer_size, dst->pitch);
+    brz_sm90_set_map_axis(&map, 3, dst->batch_count, dst->batch_step);
+    brz_pass_tile_map(recipe, "dst_parts_map", dst->view.place, &map);
+    brz_pass_divisor(recipe, "part", config->width);
+    brz_pass_size(recipe, "cut_columns", cuts * config->width);
+}
+
+static void emit_output(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
+                        const brz_sm90_fit *fit, brz_recipe *recipe) {
     const brz_chain *chain = &problem->chain;
     const brz_view *dst = &chain->views[0];
     brz_sm90_matrices matrices;
     brz_define(recipe, "ROLLED", fit->rolled);
     brz_define(recipe, "DST_TYPE", dst->dtype);
     brz_define(recipe, "DST_IS_MAPPED", fit->dst_is_mapped);
-    if (brz_sm90_map_output(problem, dst, &matrices))
+    if (brz_sm90_map_output(problem, dst, &matrices)) {
         brz_sm90_emit_map(recipe, "dst", &chain->space, &matrices, CHUNK_ROWS);
+        brz_pass_size(recipe, "dst_passes",
+                      2 * brz_space_count(&chain->space) > plan->device->hw.cache_bytes[1]);
+        if (config->width) emit_parts(recipe, config, &matrices);
+    }
     if (fit->buffers && (!fit->dst_is_mapped || brz_cuts_m(problem)))
         brz_emit_view(recipe, "dst", &chain->space, dst);
 
@@ -177,7 +152,7 @@ static void emit_spreading(brz_plan *plan, brz_recipe *recipe, const brz_contrac
 }
 
 int64_t brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
-                            const brz_config *config, int stage_bytes) {
+                            const brz_config *config, brz_sm90_stage stage) {
     brz_sm90_fit fit;
     const brz_device *device = plan->device;
     brz_sm90_fit_tile(&device->hw, &device->tuning, problem, &brz_sm90_tiles[config->variant],
@@ -187,9 +162,9 @@ int64_t brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contra
     brz_define(recipe, "STORES_INTEGERS", brz_stores_integers(problem));
     define_tile(recipe, config, &fit);
     const int64_t tiles =
-        brz_sm90_schedule(&device->hw, problem, config, fit.ring_at, stage_bytes, recipe);
+        brz_sm90_schedule(&device->hw, problem, config, fit.ring_at, stage, recipe);
     recipe->launch.group_size = brz_sm90_tiles[config->variant].consumers == 1 ? 160 : 384;
-    emit_output(plan, problem, &fit, recipe);
+    emit_output(plan, problem, config, &fit, recipe);
     return tiles;
 }
 
@@ -207,11 +182,10 @@ brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const
                                    &brz_source_sm90_epilogue_cuh, &brz_source_sm90_contraction_cu},
                          .tuned = true};
     brz_emit_space(&recipe, &problem->chain.space);
-    const int a_rows = emit_inputs(&recipe, problem, config, inputs);
+    const brz_sm90_stage stage = emit_inputs(&recipe, problem, config, inputs);
     emit_promotion(&recipe, problem);
     brz_sm90_emit_zero_points(&recipe, problem, &inputs->a_sums, &inputs->b_sums);
-    const int64_t tiles =
-        brz_sm90_emit_frame(plan, &recipe, problem, config, (a_rows + config->tile_n) * 128);
+    const int64_t tiles = brz_sm90_emit_frame(plan, &recipe, problem, config, stage);
     emit_spreading(plan, &recipe, problem, config, tiles);
     return brz_plan_launch(plan, &recipe);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/nvidia/sm90/images.h"
-#include "gpu/nvidia/sm90/tiles.h"
+#include "gpu/nvidia/sm90/schedule.h"
 
 // An operand is either matrices or, where that is not NULL, patches of images.
 typedef struct brz_sm90_inputs {
@@ -11,17 +11,10 @@ typedef struct brz_sm90_inputs {
     brz_view a_sums, b_sums; // along K, where zero points need them
 } brz_sm90_inputs;
 
-// Passes what sm90_pipeline.cuh and sm90_groups.cuh need, and sets up a persistent launch but for
-// its group size. Unless the configuration says, the ring takes the shared memory that is left.
-// Returns the most tiles that there can be.
-int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
-                          const brz_config *config, int ring_at, int stage_bytes,
-                          brz_recipe *recipe);
-
 // After brz_emit_space: all that sm90_pipeline.cuh and sm90_epilogue.cuh need, and the launch.
 // Returns as brz_sm90_schedule does.
 int64_t brz_sm90_emit_frame(brz_plan *plan, brz_recipe *recipe, const brz_contraction *problem,
-                            const brz_config *config, int stage_bytes);
+                            const brz_config *config, brz_sm90_stage stage);
 
 brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const brz_config *config,
                            const brz_sm90_inputs *inputs);

@@ -71,6 +71,26 @@ static void offer_spread(const brz_hw *hw, const brz_sm90_work *work, const brz_
     brz_offer(choices, &config);
 }
 
+static void offer_narrowed(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_fit *fit,
+                           brz_config config, brz_choices *choices) {
+    config.width = brz_sm90_best_width(hw, work->product, &config);
+    if (config.width == config.tile_n) return;
+    const double whole = config.cost;
+    config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
+    if (config.cost >= whole) return;
+    const size_t used = strlen(config.label);
+    snprintf(config.label + used, sizeof config.label - used, ", %d wide", config.width);
+    brz_offer(choices, &config);
+}
+
+// The copy engine, not the tensor cores, bounds a tile of 64 columns. A long chain has no register
+// to spare for the width.
+static bool can_narrow(const brz_contraction *problem, const brz_sm90_tile *tile,
+                       const brz_sm90_fit *fit) {
+    return tile->n > 64 && !fit->rolled && !brz_sm90_promotes(problem) &&
+           !brz_is_present(&problem->twin) && !brz_cuts_m(problem);
+}
+
 static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_tile *tile,
                        const brz_sm90_fit *fit, brz_choices *choices) {
     static const struct {
@@ -83,6 +103,7 @@ static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm
     // With groups of rows, a pair's second tile is too often empty, and a split might get no tile.
     const int way_count = brz_cuts_m(problem) ? 1 : BRZ_COUNT(ways);
     brz_config config = config_of(problem, tile);
+    if (can_narrow(problem, tile, fit)) config.width = tile->n;
     for (int w = 0; w < way_count && ways[w].cluster <= hw->units; w++) {
         config.cluster = ways[w].cluster;
         config.splits = ways[w].splits;
@@ -94,6 +115,7 @@ static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm
         config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
         stpcpy(stpcpy(config.label, tile->label), ways[w].label);
         brz_offer(choices, &config);
+        if (config.width) offer_narrowed(hw, work, fit, config, choices);
         if (brz_sm90_can_spread(problem, &config)) offer_spread(hw, work, fit, config, choices);
     }
 }

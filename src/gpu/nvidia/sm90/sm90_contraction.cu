@@ -5,7 +5,8 @@
 // either share each tile (COOPERATIVE) or take tiles in turn, handing the tensor cores over through
 // a named barrier, so that each one's epilogue runs under the other's main loop.
 //
-// The tiles of a last, partial wave may be spread over all blocks (sm90_spread.cuh).
+// Tiles may be narrowed to fill a wave (sm90_pipeline.cuh), and those of a last, partial wave may
+// be spread over all blocks (sm90_spread.cuh).
 //
 // If SLICED, the first batch axis counts equal slices of K, and the last of them ends in zeros.
 //
@@ -27,6 +28,18 @@ BRZ_FN int step_bytes(const brz_args *args, const brz_coord &at) {
 
 // One lane issues the loads, but all run the loops, which lets the compiler keep their state in
 // uniform registers.
+BRZ_FN void stream(const brz_args *args, const tile_maps &maps, const block_work &leg,
+                   const brz_coord &at, loader from, ring_position *ring) {
+    const int bytes = step_bytes(args, at);
+    BRZ_ROLLED
+    for (int step = 0; step < leg.steps; step++, advance(args, ring), next_step(args, &from)) {
+        barrier_wait(empty_barrier(ring->stage), ring->lap ^ 1);
+        if (!is_elected()) continue;
+        barrier_expect(full_barrier(ring->stage), bytes);
+        load_step(args, maps, at, from, ring->stage, leg.pair_rank);
+    }
+}
+
 BRZ_FN void produce(const brz_args *all, const tile_maps &maps, const block_work &work) {
     ring_position ring = {0, 0};
     for (int nth = 0;; nth++) {
@@ -34,17 +47,15 @@ BRZ_FN void produce(const brz_args *all, const tile_maps &maps, const block_work
         if (!leg.steps) break;
         brz_args of_tile = *all, *args = &of_tile;
         const brz_coord at = enter_tile(args, work, leg.first_tile);
-        const int bytes = step_bytes(args, at);
-        loader from = start_loading(args, at, SLICED ? (int)at.i[0] * leg.steps : leg.first_step);
+        const loader from =
+            start_loading(args, at, SLICED ? (int)at.i[0] * leg.steps : leg.first_step);
         if (!nth) await_previous_kernel();
-        BRZ_ROLLED
-        for (int step = 0; step < leg.steps; step++, advance(args, &ring)) {
-            barrier_wait(empty_barrier(ring.stage), ring.lap ^ 1);
-            if (is_elected()) {
-                barrier_expect(full_barrier(ring.stage), bytes);
-                load_step(args, maps, at, from, ring.stage, work.pair_rank);
-            }
-            next_step(args, &from);
+        // A small tile waits for each branch in that loop, so it may take a copy with none.
+        if (CONSUMERS == 1 && args->hurries) {
+            args->sharers = 1, args->a_once = args->b_once = 0;
+            stream(args, maps, leg, at, from, &ring);
+        } else {
+            stream(args, maps, leg, at, from, &ring);
         }
     }
     // The other block of a pair signals our barriers, so ours must not end before it has.
@@ -127,6 +138,9 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
 #if DST_IS_MAPPED
     maps.dst = &dst_map;
 #endif
+#if DST_IS_MAPPED && NARROWS
+    maps.dst_parts = &dst_parts_map;
+#endif
 #if TWINS
     maps.twin = &twin_map;
 #elif STAGED_TILE
@@ -140,6 +154,7 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
         if (brz_dim(args, BRZ_ROW) % TILE_M) map_prefetch(maps.a_tail);
         if (brz_dim(args, BRZ_COL) % TILE_N) map_prefetch(maps.b_tail);
         if (DST_IS_MAPPED) map_prefetch(maps.dst);
+        if (DST_IS_MAPPED && tile_width(args) < TILE_N) map_prefetch(maps.dst_parts);
         if (STAGED_TILE) map_prefetch(TWINS ? maps.twin : maps.operand);
     }
     if (thread < MAX_STAGES) {

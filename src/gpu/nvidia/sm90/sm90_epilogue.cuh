@@ -144,6 +144,21 @@ BRZ_FN void store_chunk(const brz_args *args, const warp_output &out, const brz_
 }
 #endif
 
+#if DST_IS_MAPPED
+// A narrowed tile's last chunk must not reach into the next tile.
+BRZ_FN void start_store(const brz_args *args, const tile_maps &maps, const brz_coord &at, int chunk,
+                        brz_u32 from) {
+    const brz_coord corner = chunk_corner(at, chunk);
+    const int row = (int)corner.i[BRZ_ROW], batch = (int)brz_offset_dst_batch(args, at);
+#if NARROWS
+    if ((chunk + 1) % (TILE_N / 64) == 0 && at.i[BRZ_COL] < args->cut_columns)
+        return box_store_in_part({maps.dst_parts, TILE_N - 64, row, batch},
+                                 QUOTIENT((brz_u32)at.i[BRZ_COL], part), from, args->dst_passes);
+#endif
+    box_store({maps.dst, (int)corner.i[BRZ_COL], row, batch}, from, args->dst_passes);
+}
+#endif
+
 BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_output &out,
                        const brz_coord &at, int chunk) {
     const brz_coord corner = chunk_corner(at, chunk);
@@ -158,9 +173,7 @@ BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_o
     __syncwarp();
     if (!is_elected()) return;
     if (is_whole)
-        box_store({maps.dst, (int)corner.i[BRZ_COL], (int)corner.i[BRZ_ROW],
-                   (int)brz_offset_dst_batch(args, at)},
-                  shared_at(buffer_at(out, chunk)));
+        start_store(args, maps, at, chunk, shared_at(buffer_at(out, chunk)));
     else
         await_stores<0>(); // write_batch counts on a store for every chunk
 #if LOADS_OPERAND

@@ -48,7 +48,8 @@ BRZ_FN brz_u32 count_tiles(const brz_args *args) {
 #endif
 }
 
-// Locates a tile, and changes a copy of the arguments so that the rows end with its group.
+// Locates a tile, and changes a copy of the arguments so that the rows end with its group, and
+// the columns with its width.
 BRZ_FN brz_coord enter_tile(brz_args *args, const block_work &work, brz_u32 tile) {
 #if GROUPED
     const brz_u32 across = args->tiles_across;
@@ -59,6 +60,9 @@ BRZ_FN brz_coord enter_tile(brz_args *args, const block_work &work, brz_u32 tile
     at.i[0] = group.index;
     return brz_moved(at, group.first_row, 0);
 #else
-    return locate_tile(args, work, tile);
+    const brz_coord at = locate_tile(args, work, tile);
+    brz_index *columns = &args->JOIN(dim, COLUMN_AXIS);
+    if (NARROWS) *columns = min(*columns, at.i[BRZ_COL] + tile_width(args));
+    return at;
 #endif
 }

@@ -7,11 +7,21 @@ BRZ_FN void release(const brz_args *args, const block_work &work, int stage) {
         barrier_arrive(in_block(empty_barrier(stage), work.split_rank + lane));
 }
 
+// An instruction's width is part of its name, so each one that a tile can have is spelled out.
+template <int width> BRZ_FN void multiply_block(sum *sums, brz_u64 a, brz_u64 b, int adds) {
+#define IF_WIDTH_IS(n)                                                                             \
+    if constexpr (width == n) WGMMA_NARROW(TILE_N, n, A_TRANSPOSED, B_TRANSPOSED, sums, a, b, adds)
+    IF_WIDTH_IS(TILE_N);
+    IF_WIDTH_IS(NARROWER_1);
+    IF_WIDTH_IS(NARROWER_2);
+    IF_WIDTH_IS(NARROWER_3);
+}
+
 // Issues a tile's products, and returns the last stage, which they are still reading. `meanwhile`
 // is called once the first are under way.
-template <typename Errand>
-BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
-                    ring_position *ring, sum *sums, Errand meanwhile) {
+template <int width, typename Errand>
+BRZ_FN int multiply_at(const brz_args *args, const block_work &work, int first_row,
+                       ring_position *ring, sum *sums, Errand meanwhile) {
     int previous = 0;
     BRZ_ROLLED
     for (int step = 0; step < work.steps; step++) {
@@ -24,9 +34,9 @@ BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
         for (int k = 0; k < 4; k++) {
             BRZ_UNROLL
             for (int block = 0; block < ROW_BLOCKS; block++)
-                WGMMA(TILE_N, A_TRANSPOSED, B_TRANSPOSED, sums + block * TILE_N / 2,
-                      a + block * SLAB_BYTES / 16 + k * k_advance(A_TRANSPOSED),
-                      b + k * k_advance(B_TRANSPOSED), step | k);
+                multiply_block<width>(sums + block * TILE_N / 2,
+                                      a + block * SLAB_BYTES / 16 + k * k_advance(A_TRANSPOSED),
+                                      b + k * k_advance(B_TRANSPOSED), step | k);
         }
         wgmma_commit();
         if (step == 0) meanwhile();
@@ -36,6 +46,13 @@ BRZ_FN int multiply(const brz_args *args, const block_work &work, int first_row,
         advance(args, ring);
     }
     return previous;
+}
+
+template <typename... Arguments> BRZ_FN int multiply(const brz_args *args, Arguments... rest) {
+    if (tile_width(args) == TILE_N) return multiply_at<TILE_N>(args, rest...);
+    if (tile_width(args) == NARROWER_1) return multiply_at<NARROWER_1>(args, rest...);
+    if (tile_width(args) == NARROWER_2) return multiply_at<NARROWER_2>(args, rest...);
+    return multiply_at<NARROWER_3>(args, rest...);
 }
 
 // For a warpgroup that has no rows in a tile.

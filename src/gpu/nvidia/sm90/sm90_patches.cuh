@@ -87,7 +87,7 @@ BRZ_FN void load_step(const brz_args *args, const tile_maps &maps, brz_coord at,
                       int stage, int pair_rank) {
     at.i[TAP_AXIS] = from.tap_number;
     load_b(args, maps, at, from.now.channel, stage, pair_rank);
-    if (at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW))
+    if (args->sharers == 1 || at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW))
         load_patch(args, maps.a, at, from.first, from.now, stage_address(args, stage),
                    full_barrier(stage), false);
 }

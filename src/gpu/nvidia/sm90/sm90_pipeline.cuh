@@ -6,12 +6,16 @@
 #define ACCUMULATORS (ROW_BLOCKS * TILE_N / 2)
 #define RESULT_N (TILE_N >> TWINS) // with TWINS, two columns of sums make one of dst
 
+// If NARROWS, every tile leaves out its last 0, 16, 32 or 48 columns. More tiles then fit across,
+// to fill the card. It is an argument, so that all widths share one compiled kernel.
+BRZ_FN int tile_width(const brz_args *args) { return NARROWS ? (int)args->width : TILE_N; }
+
 // The host lays shared memory out: output buffers from 0, then COLUMNS_AT, BARRIERS_AT and RING_AT.
 BRZ_FN brz_u32 full_barrier(int stage) { return shared_at(BARRIERS_AT) + 16 * stage; }
 BRZ_FN brz_u32 empty_barrier(int stage) { return full_barrier(stage) + 8; }
 
 struct tile_maps {
-    const tile_map *a, *a_tail, *b, *b_tail, *dst, *operand, *twin;
+    const tile_map *a, *a_tail, *b, *b_tail, *dst, *dst_parts, *operand, *twin;
 };
 
 // A cluster is either a pair, whose tiles lie one above the other and share B, or `splits` blocks
@@ -44,18 +48,22 @@ BRZ_FN block_work find_work(const brz_args *args) {
 BRZ_FN brz_coord locate_tile(const brz_args *args, const block_work &work, brz_u32 tile) {
     const brz_u32 down = args->tiles_down, across = args->tiles_across, band_rows = args->band;
     brz_coord at;
-    brz_u32 batch = RANK > 2 ? tile / (down * across) : 0;
-    tile -= batch * down * across;
+    brz_u32 batch = RANK > 2 && !GROUPED ? QUOTIENT(tile, matrix_tiles) : 0;
+    tile -= batch * (brz_u32)args->matrix_tiles;
     BRZ_UNROLL
     for (int axis = BRZ_ROW - 1; axis >= 0; axis--) {
         at.i[axis] = axis ? batch % (brz_u32)brz_dim(args, axis) : batch;
         batch /= (brz_u32)brz_dim(args, axis);
     }
-    const brz_u32 band = tile / (band_rows * across), in_band = tile - band * band_rows * across;
-    const brz_u32 rows = min(band_rows, down - band * band_rows), col = in_band / rows;
+    const brz_u32 band = QUOTIENT(tile, band_tiles);
+    const brz_u32 in_band = tile - band * (brz_u32)args->band_tiles;
+    const brz_u32 rows = min(band_rows, down - band * band_rows);
+    const brz_u32 col = rows == band_rows ? QUOTIENT(in_band, band)
+                        : GROUPED         ? in_band / rows
+                                          : QUOTIENT(in_band, last_band);
     const brz_u32 row = band * band_rows + in_band - col * rows;
     at.i[BRZ_ROW] = (row * (brz_u32)args->sharers + work.pair_rank) * TILE_M;
-    at.i[BRZ_COL] = (band & 1 ? across - 1 - col : col) * RESULT_N;
+    at.i[BRZ_COL] = (band & 1 ? across - 1 - col : col) * (tile_width(args) >> TWINS);
     return at;
 }
 
@@ -70,7 +78,7 @@ BRZ_FN void advance(const brz_args *args, ring_position *ring) {
 }
 
 BRZ_FN void skip(const brz_args *args, ring_position *ring, int steps) {
-    const brz_u32 ahead = ring->stage + steps, laps = ahead / (brz_u32)args->stages;
+    const brz_u32 ahead = ring->stage + steps, laps = QUOTIENT(ahead, stages);
     ring->stage = ahead - laps * (brz_u32)args->stages;
     ring->lap ^= laps & 1;
 }
@@ -80,4 +88,4 @@ BRZ_FN void skip(const brz_args *args, ring_position *ring, int steps) {
 BRZ_FN brz_u32 stage_address(const brz_args *args, int stage) {
     return shared_at(RING_AT) + stage * (int)args->stage_bytes;
 }
-BRZ_FN int b_offset(const brz_args *args) { return (int)args->stage_bytes - TILE_N * 128; }
+BRZ_FN int b_offset(const brz_args *args) { return (int)args->b_offset; }

@@ -120,11 +120,25 @@ BRZ_FN void bulk_load(brz_u32 to, const void *from, int bytes, brz_u32 barrier) 
                  "l"(from), "r"(bytes), "r"(barrier)
                  : "memory");
 }
-BRZ_FN void box_store(box to, brz_u32 from) {
-    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group " BOX ", [%4];"
-                 "cp.async.bulk.commit_group;" ::BOX_OPERANDS(to),
-                 "r"(from)
-                 : "memory");
+// Results that L2 cannot keep anyway go faster if they are the first to leave it.
+// clang-format off
+#define BULK_STORE(rank) "cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group"
+#define STORE_BOX(rank, to, passes_through, ...) \
+    if (passes_through) \
+        asm volatile("{.reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;" \
+                     BULK_STORE(rank) ".L2::cache_hint " to ", [%4], policy;}" \
+                     ::__VA_ARGS__ : "memory"); \
+    else \
+        asm volatile(BULK_STORE(rank) " " to ", [%4];" ::__VA_ARGS__ : "memory"); \
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory")
+// clang-format on
+BRZ_FN void box_store(box to, brz_u32 from, bool passes_through) {
+    STORE_BOX("3d", BOX, passes_through, BOX_OPERANDS(to), "r"(from));
+}
+// Through a map that cuts each row into parts, so that a box ends with its part.
+BRZ_FN void box_store_in_part(box to, int part, brz_u32 from, bool passes_through) {
+    STORE_BOX("4d", "[%0, {%1, %5, %2, %3}]", passes_through, BOX_OPERANDS(to), "r"(from),
+              "r"(part));
 }
 // Until at most `pending` of this thread's stores are still reading shared memory.
 template <int pending> BRZ_FN void await_stores() {

@@ -7,15 +7,20 @@
 // clang-format off
 #define NAMES_16 "%0,%1,%2,%3,%4,%5,%6,%7"
 #define NAMES_32 NAMES_16 ",%8,%9,%10,%11,%12,%13,%14,%15"
-#define NAMES_64 NAMES_32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
-#define NAMES_96 NAMES_64 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
-#define NAMES_128 NAMES_96 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
-#define NAMES_192 NAMES_128 \
-    ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79," \
-    "%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
-#define NAMES_256 NAMES_192 \
-    ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111," \
-    "%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+#define NAMES_48 NAMES_32 ",%16,%17,%18,%19,%20,%21,%22,%23"
+#define NAMES_64 NAMES_48 ",%24,%25,%26,%27,%28,%29,%30,%31"
+#define NAMES_80 NAMES_64 ",%32,%33,%34,%35,%36,%37,%38,%39"
+#define NAMES_96 NAMES_80 ",%40,%41,%42,%43,%44,%45,%46,%47"
+#define NAMES_112 NAMES_96 ",%48,%49,%50,%51,%52,%53,%54,%55"
+#define NAMES_128 NAMES_112 ",%56,%57,%58,%59,%60,%61,%62,%63"
+#define NAMES_144 NAMES_128 ",%64,%65,%66,%67,%68,%69,%70,%71"
+#define NAMES_160 NAMES_144 ",%72,%73,%74,%75,%76,%77,%78,%79"
+#define NAMES_176 NAMES_160 ",%80,%81,%82,%83,%84,%85,%86,%87"
+#define NAMES_192 NAMES_176 ",%88,%89,%90,%91,%92,%93,%94,%95"
+#define NAMES_208 NAMES_192 ",%96,%97,%98,%99,%100,%101,%102,%103"
+#define NAMES_224 NAMES_208 ",%104,%105,%106,%107,%108,%109,%110,%111"
+#define NAMES_240 NAMES_224 ",%112,%113,%114,%115,%116,%117,%118,%119"
+#define NAMES_256 NAMES_240 ",%120,%121,%122,%123,%124,%125,%126,%127"
 #define INPUTS_64(before, between) before "%34" between "%32, %33"
 #define INPUTS_128(before, between) before "%66" between "%64, %65"
 #define INPUTS_192(before, between) before "%98" between "%96, %97"
@@ -88,17 +93,19 @@ BRZ_FN brz_u64 describe_operand(brz_u32 address, int slab_bytes = SLAB_BYTES, in
 BRZ_FN int k_advance(bool transposed) { return (transposed ? 16 * 128 : 32) / 16; }
 
 // d = a b, plus d if `adds`. The held form takes four registers of A, laid out as 16 columns of
-// sums are.
+// sums are. The narrow form computes only the first `width` of its n columns.
 // clang-format off
-#define WGMMA_TEXT(inputs, n, transposes) \
+#define WGMMA_TEXT(inputs, n, width, transposes) \
     JOIN(inputs, n)("{.reg .pred add; setp.ne.b32 add, ", ", 0;" \
-        "wgmma.mma_async.sync.aligned.m64n" TEXT(n) WGMMA_TYPES " {" JOIN(NAMES_, n) "}, ") \
+        "wgmma.mma_async.sync.aligned.m64n" TEXT(width) WGMMA_TYPES \
+        " {" JOIN(NAMES_, width) "}, ") \
     ", add" WGMMA_OPTIONS(transposes) ";}"
-#define WGMMA(n, a_transposed, b_transposed, d, a, b, adds) \
-    asm volatile(WGMMA_TEXT(INPUTS_, n, TEXT(a_transposed) ", " TEXT(b_transposed)) \
+#define WGMMA(n, ...) WGMMA_NARROW(n, n, __VA_ARGS__)
+#define WGMMA_NARROW(n, width, a_transposed, b_transposed, d, a, b, adds) \
+    asm volatile(WGMMA_TEXT(INPUTS_, n, width, TEXT(a_transposed) ", " TEXT(b_transposed)) \
                  : JOIN(OUTPUTS_, n)(d) : "l"(a), "l"(b), "r"(adds))
 #define WGMMA_HELD(n, b_transposed, d, a, b, adds) \
-    asm volatile(WGMMA_TEXT(HELD_INPUTS_, n, TEXT(b_transposed)) : JOIN(OUTPUTS_, n)(d) \
+    asm volatile(WGMMA_TEXT(HELD_INPUTS_, n, n, TEXT(b_transposed)) : JOIN(OUTPUTS_, n)(d) \
                  : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "l"(b), "r"(adds))
 // clang-format on
 

@@ -4,7 +4,7 @@
 #include "gpu/nvidia/sm90/operands.h"
 #include "jit/injector.h"
 
-enum { BRZ_SM90_MAX_STAGES = 12 };
+enum { BRZ_SM90_MAX_STAGES = 16, BRZ_SM90_WIDTH_STEP = 16 };
 
 typedef struct brz_sm90_tile {
     const char *label;
@@ -20,6 +20,12 @@ extern const brz_sm90_tile brz_sm90_tiles[]; // a config's `variant` indexes it
 
 static inline int brz_sm90_accumulators(const brz_sm90_tile *tile) {
     return tile->m * tile->n / 128 / (tile->cooperative ? 2 : 1);
+}
+
+// The columns that each tile has. A configuration with a `width` runs on a kernel that can leave
+// out up to three steps of them (sm90_pipeline.cuh).
+static inline int brz_sm90_width(const brz_config *config) {
+    return config->width ? config->width : config->tile_n;
 }
 
 // Whether the tiles of a partial wave can be spread over all blocks (sm90_spread.cuh).

@@ -35,9 +35,12 @@ def _capture(contestant: Contestant, sets: int) -> tuple[torch.cuda.CUDAGraph, i
     once = max(_milliseconds(lambda: contestant(0)), 0.01)
     runs = sets * max(1, min(_MAX_RUNS_PER_GRAPH, int(graph_ms / once)) // sets)
     graph = torch.cuda.CUDAGraph()
+    # Unless each set's result is held, PyTorch writes them all to one buffer, which stays in L2.
+    results: list[object] = [None] * sets
     graph.capture_begin()
     for index in range(runs):
-        contestant(index % sets)
+        results[index % sets] = None
+        results[index % sets] = contestant(index % sets)
     graph.capture_end()
     graph.replay()
     return graph, runs

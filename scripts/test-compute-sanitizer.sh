@@ -7,6 +7,9 @@ build=$(realpath "${1:?usage: test-compute-sanitizer.sh BUILD}")
 cd "$(dirname "$0")/.."
 export XDG_CACHE_HOME=$build/tests/cache
 
+# With no GPU, a mistake in the cases would go unseen.
+"$build/brazen" check --device=cpu --batch=tests/cases/sanitizer.batch
+
 if ! reason=$("$build/brazen" check --device=cuda --eltwise 1 2>&1); then
     echo "SKIPPED (no GPU): compute-sanitizer: $reason" >&2
     exit

@@ -36,7 +36,7 @@ check --matmul --dt=f32 --stag=ab --wtag=ab --bia-dt=f32 7x36:36x60
 check --tuning=tile=x64x --matmul --dt=bf16 --stag=ba --wtag=ba --attr-post-ops=add:bf16:3 7x33:33x61
 check --tuning=tile=x64x32 --matmul --dt=f16 --stag=ab,ba --wtag=ab,ba 12x68:68x36
 check --tuning=tile=8x64x32 --batch=tests/cases/quantised_matmul.txt
-check --matmul --dt=f16 --wtag=ab,ba 3x5x24:3x24x3 9x7:7x1
+check --matmul --dt=f16 --wtag=abc,acb 3x5x24:3x24x3 --wtag=ab 9x7:7x1
 check --batch=tests/cases/generic/map.txt
 check --batch=tests/cases/generic/window.txt
 check --batch=tests/cases/generic/depthwise.txt

@@ -81,17 +81,16 @@ void brz_emit_offset(brz_recipe *recipe, const char *name, const brz_space *spac
                      const brz_view *view) {
     brz_text_join(&recipe->functions, "BRZ_FN brz_index brz_offset_", name, HEADING ") { return 0",
                   NULL);
-    int64_t last = 1;
-    for (int b = 0; b < view->block_count && !view->grouped; b++) last *= view->blocks[b].size;
     for (int axis = 0; axis < space->rank; axis++) {
         if (brz_view_is_folded(view, axis))
             emit_folded_axis(recipe, name, view);
         else
             emit_axis(recipe, name, view, axis);
-        last += brz_view_axis_offset(view, axis, space->dims[axis] - 1);
     }
     brz_text_put(&recipe->functions, "; }\n");
-    brz_reach(recipe, last);
+    int64_t block = 1;
+    for (int b = 0; b < view->block_count && !view->grouped; b++) block *= view->blocks[b].size;
+    brz_reach(recipe, brz_view_last_offset(view, space) + block);
 }
 
 void brz_emit_view(brz_recipe *recipe, const char *name, const brz_space *space,

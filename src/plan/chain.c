@@ -25,6 +25,13 @@ int64_t brz_view_axis_offset(const brz_view *view, int axis, int64_t index) {
     return offset + index * view->strides[axis];
 }
 
+int64_t brz_view_last_offset(const brz_view *view, const brz_space *space) {
+    int64_t last = 0;
+    for (int axis = 0; axis < space->rank; axis++)
+        last += brz_view_axis_offset(view, axis, space->dims[axis] - 1);
+    return last;
+}
+
 bool brz_view_is_blocked(const brz_view *view, int axis) {
     for (int b = 0; b < view->block_count; b++)
         if (view->blocks[b].dim == axis) return true;

@@ -80,6 +80,8 @@ int64_t brz_space_count(const brz_space *space);
 
 // The element offset that `index` along one axis contributes; a view's offset is their sum.
 int64_t brz_view_axis_offset(const brz_view *view, int axis, int64_t index);
+// The offset of the space's last point.
+int64_t brz_view_last_offset(const brz_view *view, const brz_space *space);
 static inline bool brz_view_is_folded(const brz_view *view, int axis) {
     return view->folds.count && view->folds.axis == axis;
 }

@@ -15,6 +15,14 @@ void brz_offer(brz_choices *choices, const brz_config *config) {
     choices->configs[at] = *config;
 }
 
+void brz_extend_label(brz_config *config, const char *format, ...) {
+    const size_t used = strlen(config->label);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(config->label + used, sizeof config->label - used, format, values);
+    va_end(values);
+}
+
 void brz_decline(brz_choices *choices, const char *format, ...) {
     va_list values;
     va_start(values, format);

@@ -22,6 +22,7 @@ typedef struct brz_choices {
 
 // Inserts by cost, after its equals. When the list is full the dearest drops out.
 void brz_offer(brz_choices *choices, const brz_config *config);
+void brz_extend_label(brz_config *config, const char *format, ...) BRZ_PRINTF(2);
 void brz_decline(brz_choices *choices, const char *format, ...) BRZ_PRINTF(2);
 
 typedef struct brz_impl {

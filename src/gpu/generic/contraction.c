@@ -80,11 +80,9 @@ static void describe_operand(brz_recipe *recipe, const job *j, const operand_nam
     describe_factors(recipe, j->problem, names, outer_axis, fetch.along_k);
 
     // Cursors run past the edges by up to a tile, and past the end of k by three steps.
-    int64_t reach = (j->problem->k + INT64_C(3) * j->tile->k) * k_stride +
-                    brz_greater(j->tile->m, j->tile->n) * outer_stride;
-    for (int axis = 0; axis < space->rank; axis++)
-        reach += brz_view_axis_offset(view, axis, space->dims[axis] - 1);
-    brz_reach(recipe, reach);
+    const int64_t further = (j->problem->k + INT64_C(3) * j->tile->k) * k_stride +
+                            brz_greater(j->tile->m, j->tile->n) * outer_stride;
+    brz_reach(recipe, brz_view_last_offset(view, space) + further);
 }
 
 static void describe_main(brz_plan *plan, brz_recipe *recipe, const void *context) {

@@ -54,10 +54,7 @@ static void pass_operand(brz_recipe *recipe, const char *name, const brz_contrac
                          const brz_view *view) {
     const brz_space *space = &p->chain.space;
     brz_emit_view(recipe, name, space, view);
-    int64_t reach = p->k * view->strides[BRZ_AXIS_K];
-    for (int axis = 0; axis < space->rank; axis++)
-        reach += brz_view_axis_offset(view, axis, space->dims[axis] - 1);
-    brz_reach(recipe, reach);
+    brz_reach(recipe, brz_view_last_offset(view, space) + p->k * view->strides[BRZ_AXIS_K]);
 }
 
 static void describe(brz_plan *plan, brz_recipe *recipe, const void *context) {

@@ -107,12 +107,9 @@ static void describe_filter(brz_recipe *recipe, const job *j) {
                                  "filter_height",
                                  "filter_width"};
     const brz_space space = brz_convolution_filter_space(p);
-    int64_t last = 0;
-    for (int axis = 0; axis < BRZ_FILTER_RANK; axis++) {
+    for (int axis = 0; axis < BRZ_FILTER_RANK; axis++)
         brz_pass_size(recipe, names[axis], p->filter.strides[axis]);
-        last += brz_view_axis_offset(&p->filter, axis, space.dims[axis] - 1);
-    }
-    brz_reach(recipe, last);
+    brz_reach(recipe, brz_view_last_offset(&p->filter, &space));
     brz_pass_view(recipe, "filter", &p->filter);
     brz_define(recipe, "FILTER_TYPE", p->filter.dtype);
     brz_define(recipe, "FILTER_PIECE",

@@ -1,7 +1,6 @@
 #include "gpu/generic/row_tiles.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "jit/injector.h"
 
@@ -173,6 +172,6 @@ void brz_row_choose(const brz_hw *hw, const brz_tuning *tuning, const void *row,
     // The last resort has nothing to give way to, but itself with more registers.
     brz_config roomy = choices->configs[choices->count - 1];
     roomy.stages /= 2;
-    stpcpy(roomy.label + strlen(roomy.label), " roomy");
+    brz_extend_label(&roomy, " roomy");
     if (hw->dialect == BRZ_DIALECT_CUDA && roomy.stages) brz_offer(choices, &roomy);
 }

@@ -1,7 +1,4 @@
 // A contraction of plain matrices on Hopper's tensor cores.
-#include <stdio.h>
-#include <string.h>
-
 #include "gpu/generic/contraction_thin.h"
 #include "gpu/nvidia/sm90/kernel.h"
 #include "gpu/nvidia/sm90/offers.h"
@@ -73,11 +70,8 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *contr
     brz_sm90_offer_whole(hw, tuning, &work, choices);
     if (problem->k > LONG_K && can_slice(problem))
         brz_sm90_offer_sliced(hw, tuning, &work, choices);
-    for (int c = 0; c < choices->count && brz_sm90_input_type(problem) == BRZ_F8_E4M3; c++) {
-        char *label = choices->configs[c].label;
-        const size_t used = strlen(label);
-        snprintf(label + used, sizeof choices->configs->label - used, BRZ_SHORT_SUMS_LABEL);
-    }
+    for (int c = 0; c < choices->count && brz_sm90_input_type(problem) == BRZ_F8_E4M3; c++)
+        brz_extend_label(&choices->configs[c], BRZ_SHORT_SUMS_LABEL);
 }
 
 static brz_status multiply(brz_plan *plan, const brz_contraction *problem,

@@ -66,8 +66,7 @@ static void offer_spread(const brz_hw *hw, const brz_sm90_work *work, const brz_
     if (!config.share) return;
     // It takes megabytes of scratch, so a tie goes to whole tiles.
     config.cost = 1.01 * brz_sm90_estimate(hw, work, fit, &config, 0);
-    const size_t used = strlen(config.label);
-    snprintf(config.label + used, sizeof config.label - used, ", spread");
+    brz_extend_label(&config, ", spread");
     brz_offer(choices, &config);
 }
 
@@ -78,8 +77,7 @@ static void offer_narrowed(const brz_hw *hw, const brz_sm90_work *work, const br
     const double whole = config.cost;
     config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
     if (config.cost >= whole) return;
-    const size_t used = strlen(config.label);
-    snprintf(config.label + used, sizeof config.label - used, ", %d wide", config.width);
+    brz_extend_label(&config, ", %d wide", config.width);
     brz_offer(choices, &config);
 }
 

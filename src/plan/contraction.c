@@ -175,7 +175,7 @@ brz_status brz_contraction_repack(brz_plan *plan, const brz_contraction *problem
     copy.place = brz_plan_scratch(plan, elements * brz_dtype_bytes(dtype));
     *packed = copy;
 
-    brz_map map = {.has_src = true, .src = brz_with_k_as(operand, k_axis)};
+    brz_map map = {.has_src = true, .src = brz_with_k_as(operand, k_axis), .pads_rows = true};
     copy = brz_with_k_as(copy, k_axis);
     brz_chain_init(&map.chain, &space, &copy);
     return brz_plan_map(plan, &map);

@@ -6,6 +6,7 @@
 typedef struct brz_map {
     bool has_src; // false: every value starts as zero
     brz_view src;
+    bool pads_rows; // a copy may write anything after each row of dst, up to a multiple of 16 bytes
     // Indices along `origin_axis` start at `origin` in every view, not at 0. This reaches the
     // padding of a blocked tensor; such a map has no source and no steps.
     int origin_axis;

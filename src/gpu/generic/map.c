@@ -137,9 +137,14 @@ static brz_status emit_direct(brz_plan *plan, const brz_map *given, int threads)
     return brz_generic_launch(plan, brz_ceil_div(j.slots, threads), threads, describe_direct, &j);
 }
 
+static bool starts_inside_chunks(const brz_map *problem) {
+    return brz_view_row_alignment(dst_of(problem), col_axis(problem)) < VECTOR_BYTES;
+}
+
 // A row that starts inside a chunk may end in one more.
 static int64_t chunks_per_row(const brz_map *problem) {
-    return brz_ceil_div(columns(problem), vector_width(&problem->src)) + 1;
+    return brz_ceil_div(columns(problem), vector_width(&problem->src)) +
+           starts_inside_chunks(problem);
 }
 
 static void describe_realign(brz_plan *plan, brz_recipe *recipe, const void *context) {
@@ -151,6 +156,9 @@ static void describe_realign(brz_plan *plan, brz_recipe *recipe, const void *con
     brz_emit_space(recipe, &problem->chain.space);
     brz_emit_view(recipe, "src", &problem->chain.space, &problem->src);
     brz_emit_view(recipe, "dst", &problem->chain.space, dst_of(problem));
+    brz_define(recipe, "PADS_ROWS", problem->pads_rows && !starts_inside_chunks(problem));
+    brz_pass_size(recipe, "src_end",
+                  brz_view_last_offset(&problem->src, &problem->chain.space) + 1);
     brz_pass_size(recipe, "chunks", chunks_per_row(problem));
     brz_pass_size(recipe, "slots", rows(problem) * chunks_per_row(problem));
 }

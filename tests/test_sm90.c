@@ -73,6 +73,21 @@ static void test_splits(void) {
     }
 }
 
+static void test_choices(void) {
+    describe(BRZ_BF16, 1 << 20, 64, 197);
+    brz_config best = choose(&h100).configs[0];
+    EXPECT(brz_sm90_width(&best) >= 197, "unaligned rows are cut in two by %s", best.label);
+    describe(BRZ_BF16, 1 << 20, 64, 40);
+    const brz_choices choices = choose(&h100);
+    int residents = 0;
+    for (const brz_config *c = choices.configs; c < choices.configs + choices.count; c++) {
+        EXPECT(!c->abreast, "one column of tiles is offered %s", c->label);
+        EXPECT(!c->residents || c->tile_n == 64, "there is no room for %s", c->label);
+        residents += c->residents;
+    }
+    EXPECT(residents, "many small tiles are not offered two blocks in a multiprocessor");
+}
+
 static void test_longest_chain(void) {
     describe(BRZ_BF16, 4096, 4096, 4096);
     for (int s = 0; s < BRZ_MAX_POST_OPS; s++)
@@ -179,6 +194,7 @@ int main(void) {
     test_declines();
     test_sweeps_share_kernels();
     test_splits();
+    test_choices();
     test_longest_chain();
     test_short_sums();
     test_narrow_weights();

@@ -37,7 +37,7 @@ typedef struct brz_param {
 // brz_plan_launch, which also frees it.
 typedef struct brz_recipe {
     const char *entry;
-    const brz_source *files[12];
+    const brz_source *files[13];
     brz_launch launch; // groups, group_size, cluster_size, shared_bytes and starts_early
     bool tuned;        // if the compiler spills, give way to the next configuration
     bool wide;         // `brz_index` needs 64 bits; passing a large size or view sets it

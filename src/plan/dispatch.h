@@ -10,7 +10,7 @@ typedef struct brz_config {
     char label[48]; // "128x192x64 pingpong"
     double cost;    // the estimate that ranks configurations, lowest first
     int tile_m, tile_n, tile_k, width;
-    int stages, splits, slices, share, strips, cluster, variant;
+    int stages, splits, slices, share, strips, cluster, abreast, residents, variant;
     int scratch_registers, scratch_shared; // granted to the post-op injector
 } brz_config;
 

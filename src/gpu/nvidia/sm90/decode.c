@@ -169,7 +169,7 @@ static brz_status emit(brz_plan *plan, const void *contraction, const brz_config
     brz_pass_size(&recipe, "k", problem->k);
     const int64_t count = brz_sm90_schedule(
         &plan->device->hw, problem, config, RING_AT,
-        (brz_sm90_stage){stage_bytes(problem, tile) - 128 * tile->n, 128 * tile->n}, &recipe);
+        (brz_sm90_stage){stage_bytes(problem, tile) - 128 * tile->n, 128 * tile->n, 0}, &recipe);
     recipe.launch.groups = count * config->cluster;
     recipe.launch.group_size = 128 * (tile->n / 64 * tile->shares + 1);
     inject(plan, &recipe, &problem->chain);

@@ -114,7 +114,7 @@ static void offer_strips(const brz_hw *hw, const brz_sm90_halo *halo, const brz_
     config.stages = (int)brz_lesser(room / g.stage_bytes / 2 * 2, strips > 1 ? 6 : 4);
     // With one stage each, warpgroups wait for every strip.
     const double waiting = strips == 1 ? 1 : config.stages > 2 ? 1.04 : 1.16;
-    const brz_sm90_work work = {halo->product, brz_patches_taps(p), 1, pixel_bytes(halo)};
+    const brz_sm90_work work = {halo->product, brz_patches_taps(p), 1, pixel_bytes(halo), false};
     config.cost =
         brz_sm90_estimate(hw, &work, fit, &config, PIECE_CYCLES * count_pieces(halo) * waiting);
     snprintf(config.label, sizeof config.label, "%dx%d halo%s", config.tile_m, config.tile_n,
@@ -211,8 +211,8 @@ brz_status brz_sm90_launch_halo(brz_plan *plan, const brz_sm90_halo *halo, const
                           row_bytes(halo) / brz_dtype_bytes(halo->dtype));
     else
         brz_sm90_emit_narrow_map(&recipe, "b", space, filter, row_bytes(halo), config->tile_n);
-    brz_sm90_emit_frame(plan, &recipe, halo->product, config,
-                        (brz_sm90_stage){(int)g.stage_bytes, 0});
-    recipe.launch.shared_bytes += (int)resident_bytes(halo, config->tile_n);
+    brz_sm90_emit_frame(
+        plan, &recipe, halo->product, config,
+        (brz_sm90_stage){(int)g.stage_bytes, 0, (int)resident_bytes(halo, config->tile_n)});
     return brz_plan_launch(plan, &recipe);
 }

@@ -69,7 +69,7 @@ static brz_sm90_halo as_halo(const job *j) {
 static void offer_forward(const brz_hw *hw, const brz_tuning *tuning, const job *j,
                           brz_choices *choices) {
     const brz_sm90_work work = {&j->product, brz_patches_taps(&j->images.patches), 1,
-                                j->images.patches.channels * brz_dtype_bytes(j->dtype)};
+                                j->images.patches.channels * brz_dtype_bytes(j->dtype), false};
     const brz_sm90_halo halo = as_halo(j);
     brz_sm90_offer_whole(hw, tuning, &work, choices);
     brz_sm90_offer_halo(hw, tuning, &halo, choices);
@@ -94,7 +94,7 @@ static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *impli
     else if (brz_dtype_bytes(j.dtype) != 2)
         brz_decline(choices, "tensor cores transpose only 16-bit types");
     else
-        brz_sm90_offer_sliced(hw, tuning, &(brz_sm90_work){&j.product, 1, taps, 0}, choices);
+        brz_sm90_offer_sliced(hw, tuning, &(brz_sm90_work){&j.product, 1, taps, 0, true}, choices);
 }
 
 static brz_status plan_images(brz_plan *plan, job *j) {

@@ -9,7 +9,8 @@ extern const brz_source brz_source_sm90_ptx_cuh, brz_source_sm90_wgmma_cuh,
     brz_source_sm90_pipeline_cuh, brz_source_sm90_boxes_cuh, brz_source_sm90_matrices_cuh,
     brz_source_sm90_patches_cuh, brz_source_sm90_multiply_cuh, brz_source_sm90_epilogue_cuh,
     brz_source_sm90_groups_cuh, brz_source_sm90_twins_cuh, brz_source_sm90_zero_points_cuh,
-    brz_source_sm90_promote_cuh, brz_source_sm90_spread_cuh, brz_source_sm90_contraction_cu;
+    brz_source_sm90_promote_cuh, brz_source_sm90_splits_cuh, brz_source_sm90_spread_cuh,
+    brz_source_sm90_contraction_cu;
 
 enum { CHUNK_ROWS = 16 };
 
@@ -19,6 +20,12 @@ static int loaded_rows(const brz_contraction *problem, const brz_config *config)
     const int64_t needed =
         brz_greater(brz_round_up(brz_size_m(problem), 8), config->tile_m - brz_sm90_width(config));
     return (int)brz_lesser(config->tile_m, needed);
+}
+
+// For sm90_splits.cuh: its barriers, and the others' sums for each warp that a block finishes.
+static int inbox_bytes(const brz_config *config) {
+    const int parts = (int)brz_ceil_div(4, config->splits) * (config->splits - 1);
+    return parts ? 128 + parts * CHUNK_ROWS * config->tile_n * 4 : 0;
 }
 
 static void define_tile(brz_recipe *recipe, const brz_config *config, const brz_sm90_fit *fit) {
@@ -61,14 +68,17 @@ static brz_sm90_stage emit_inputs(brz_recipe *recipe, const brz_contraction *pro
     brz_define(recipe, "B_TRANSPOSED", b_transposed);
     brz_define(recipe, "A_IS_PATCHES", inputs->a_images != NULL);
     brz_define(recipe, "B_IS_PATCHES", inputs->b_images != NULL);
+    const brz_sm90_images *images = inputs->a_images;
+    brz_define(recipe, "OVERLAP",
+               images ? brz_sm90_overlap(problem, images->patches.channels *
+                                                      brz_dtype_bytes(images->view.dtype))
+                      : 0);
 
-    const int sharers = config->cluster / config->splits;
     const int a_box = a_transposed ? config->tile_k : config->tile_m;
-    const bool has_twin = brz_is_present(&problem->twin);
-    const int b_rows =
+    const int b_box =
         b_transposed ? config->tile_k : brz_sm90_result_n(problem, brz_sm90_width(config));
-    const int b_box = has_twin ? b_rows : b_rows / sharers;
-    if (has_twin) brz_sm90_emit_map(recipe, "twin", space, &inputs->twin, b_box);
+    if (brz_is_present(&problem->twin))
+        brz_sm90_emit_map(recipe, "twin", space, &inputs->twin, b_box);
     if (inputs->a_images)
         brz_sm90_emit_images(recipe, "a_map", inputs->a_images, a_box);
     else
@@ -79,7 +89,7 @@ static brz_sm90_stage emit_inputs(brz_recipe *recipe, const brz_contraction *pro
         brz_sm90_emit_matrices(recipe, "b", space, &inputs->b, b_box);
     return (brz_sm90_stage){
         128 * (a_transposed || inputs->a_images ? config->tile_m : loaded_rows(problem, config)),
-        128 * (b_transposed ? config->tile_n : brz_sm90_width(config))};
+        128 * (b_transposed ? config->tile_n : brz_sm90_width(config)), inbox_bytes(config)};
 }
 
 // A map of dst whose rows are cut at each tile's end. The last tile ends with the row, and needs
@@ -178,8 +188,9 @@ brz_status brz_sm90_launch(brz_plan *plan, const brz_contraction *problem, const
                                    &brz_source_sm90_pipeline_cuh, &brz_source_sm90_groups_cuh,
                                    &brz_source_sm90_boxes_cuh, loader,
                                    &brz_source_sm90_multiply_cuh, &brz_source_sm90_promote_cuh,
-                                   &brz_source_sm90_spread_cuh, &brz_source_sm90_zero_points_cuh,
-                                   &brz_source_sm90_epilogue_cuh, &brz_source_sm90_contraction_cu},
+                                   &brz_source_sm90_splits_cuh, &brz_source_sm90_spread_cuh,
+                                   &brz_source_sm90_zero_points_cuh, &brz_source_sm90_epilogue_cuh,
+                                   &brz_source_sm90_contraction_cu},
                          .tuned = true};
     brz_emit_space(&recipe, &problem->chain.space);
     const brz_sm90_stage stage = emit_inputs(&recipe, problem, config, inputs);

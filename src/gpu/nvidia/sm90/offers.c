@@ -89,32 +89,55 @@ static bool can_narrow(const brz_contraction *problem, const brz_sm90_tile *tile
            !brz_is_present(&problem->twin) && !brz_cuts_m(problem);
 }
 
+static bool fits_cluster(const brz_hw *hw, const brz_contraction *problem,
+                         const brz_config *config) {
+    if (config->cluster == 1) return true;
+    // With groups of rows, a pair's second tile is too often empty, and a split might get none.
+    if (config->cluster > hw->units || brz_cuts_m(problem)) return false;
+    // Split blocks are not persistent: each takes one part of one tile.
+    if (config->splits > 1)
+        return brz_sm90_tiles[config->variant].consumers == 1 &&
+               brz_sm90_count_tiles(problem, config) * config->splits <= hw->units &&
+               brz_ceil_div(problem->k, config->tile_k) >= config->splits;
+    return config->abreast ? brz_size_n(problem) > brz_sm90_result_n(problem, config->tile_n)
+                           : brz_size_m(problem) > config->tile_m;
+}
+
+// Two blocks of the smallest tile fit in a multiprocessor, and hide each other's epilogues.
+static void offer_resident(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_fit *fit,
+                           brz_config config, brz_choices *choices) {
+    if (config.tile_m * config.tile_n > 64 * 64 || config.cluster > 1 ||
+        brz_sm90_count_tiles(work->product, &config) <= hw->units)
+        return;
+    config.residents = 2;
+    config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
+    brz_extend_label(&config, ", 2 resident");
+    brz_offer(choices, &config);
+}
+
 static void offer_ways(const brz_hw *hw, const brz_sm90_work *work, const brz_sm90_tile *tile,
                        const brz_sm90_fit *fit, brz_choices *choices) {
     static const struct {
         const char *label;
-        int cluster, splits;
-    } ways[] = {{" alone", 1, 1},   {" paired", 2, 1},  {" split 2", 2, 2},
-                {" split 3", 3, 3}, {" split 4", 4, 4}, {" split 8", 8, 8}};
+        int cluster, splits, abreast;
+    } ways[] = {{" alone", 1, 1, 0},   {" paired down", 2, 1, 0}, {" paired across", 2, 1, 1},
+                {" split 2", 2, 2, 0}, {" split 3", 3, 3, 0},     {" split 4", 4, 4, 0},
+                {" split 8", 8, 8, 0}};
     const brz_contraction *problem = work->product;
-    const int64_t tiles = brz_sm90_count_tiles(problem, tile, 1);
-    // With groups of rows, a pair's second tile is too often empty, and a split might get no tile.
-    const int way_count = brz_cuts_m(problem) ? 1 : BRZ_COUNT(ways);
     brz_config config = config_of(problem, tile);
     if (can_narrow(problem, tile, fit)) config.width = tile->n;
-    for (int w = 0; w < way_count && ways[w].cluster <= hw->units; w++) {
+    for (int w = 0; w < BRZ_COUNT(ways); w++) {
         config.cluster = ways[w].cluster;
         config.splits = ways[w].splits;
-        if (config.cluster > config.splits && brz_size_m(problem) <= tile->m) continue;
-        // Split blocks are not persistent: each takes one part of one tile.
-        if (config.splits > 1 && (tile->consumers > 1 || tiles * config.splits > hw->units ||
-                                  brz_ceil_div(problem->k, config.tile_k) < config.splits))
-            break;
+        config.abreast = ways[w].abreast;
+        if (!fits_cluster(hw, problem, &config)) continue;
         config.cost = brz_sm90_estimate(hw, work, fit, &config, 0);
         stpcpy(stpcpy(config.label, tile->label), ways[w].label);
         brz_offer(choices, &config);
         if (config.width) offer_narrowed(hw, work, fit, config, choices);
-        if (brz_sm90_can_spread(problem, &config)) offer_spread(hw, work, fit, config, choices);
+        if (brz_sm90_can_spread(problem, &config) && !config.abreast)
+            offer_spread(hw, work, fit, config, choices);
+        offer_resident(hw, work, fit, config, choices);
     }
 }
 
@@ -135,7 +158,7 @@ static void offer_slices(const brz_hw *hw, const brz_sm90_work *work, const brz_
     brz_config config = config_of(work->product, tile), best = {.cost = INFINITY};
     config.cluster = sharers;
     config.splits = 1;
-    const int64_t tiles = brz_sm90_count_tiles(work->product, tile, sharers);
+    const int64_t tiles = brz_sm90_count_tiles(work->product, &config);
     const int64_t steps = brz_ceil_div(work->product->k, config.tile_k);
     for (int waves = 1; waves <= MOST_WAVES; waves++) {
         const int64_t wanted = brz_greater(waves * hw->units / tiles, 1);
@@ -144,7 +167,7 @@ static void offer_slices(const brz_hw *hw, const brz_sm90_work *work, const brz_
         if (config.cost < best.cost) best = config;
     }
     snprintf(best.label, sizeof best.label, "%s %s, %d slices", tile->label,
-             sharers > 1 ? "paired" : "alone", best.slices);
+             sharers > 1 ? "paired down" : "alone", best.slices);
     brz_offer(choices, &best);
 }
 
@@ -157,7 +180,8 @@ void brz_sm90_offer_sliced(const brz_hw *hw, const brz_tuning *tuning, const brz
         if (!suits(tile, work->product) || !brz_sm90_fit_tile(hw, tuning, &sliced, tile, &fit))
             continue;
         offer_slices(hw, work, tile, &fit, 1, choices);
-        if (brz_size_m(work->product) > tile->m && hw->units > 1)
+        // The producer bounds a step of B's patches, and in a pair it has more to do.
+        if (brz_size_m(work->product) > tile->m && hw->units > 1 && !work->b_is_patches)
             offer_slices(hw, work, tile, &fit, 2, choices);
     }
 }

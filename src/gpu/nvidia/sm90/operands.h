@@ -24,6 +24,12 @@ static inline bool brz_sm90_promotes(const brz_contraction *problem) {
            brz_is_present(&problem->a_factors.scales) || brz_is_present(&problem->b_factors.scales);
 }
 
+// The pieces of 32 bytes by which a tap's last chunk of channels starts early (sm90_patches.cuh).
+static inline int brz_sm90_overlap(const brz_contraction *problem, int64_t pixel_bytes) {
+    const bool overlaps = pixel_bytes > 128 && pixel_bytes % 32 == 0 && !brz_sm90_promotes(problem);
+    return overlaps ? (int)(brz_round_up(pixel_bytes, 128) - pixel_bytes) / 32 : 0;
+}
+
 // The columns of dst in a tile of `tile_n` sums.
 static inline int brz_sm90_result_n(const brz_contraction *problem, int tile_n) {
     return brz_is_present(&problem->twin) ? tile_n / 2 : tile_n;

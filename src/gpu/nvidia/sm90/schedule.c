@@ -1,6 +1,7 @@
 #include "gpu/nvidia/sm90/schedule.h"
 
 #include "gpu/generic/window_tiling.h"
+#include "gpu/nvidia/sm90/waves.h"
 
 // Whether an operand that one tile reads should be the first to leave L2. A small one displaces
 // nothing, and beside a large result of like size the policy would slow the stores.
@@ -20,18 +21,23 @@ int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
                           const brz_config *config, int ring_at, brz_sm90_stage stage,
                           brz_recipe *recipe) {
     const int stage_bytes = stage.a_bytes + stage.b_bytes;
-    const int band_rows = brz_cuts_m(problem) ? 2048 : 1024; // each band reads its group's B again
-    const int sharers = config->cluster / config->splits, rows = config->tile_m * sharers;
+    // Each band reads its group's B again.
+    const int band_rows = BRZ_SM90_BAND_ROWS * (brz_cuts_m(problem) ? 2 : 1);
+    const int sharers = config->cluster / config->splits;
+    const int rows = config->tile_m * brz_sm90_sharers_down(config);
     const int64_t down = brz_ceil_div(brz_size_m(problem), rows);
     const int width = brz_sm90_width(config);
-    const int64_t across = brz_ceil_div(brz_size_n(problem), brz_sm90_result_n(problem, width));
+    const int64_t across = brz_sm90_clusters_across(problem, config);
     const int64_t band = brz_lesser(down, brz_ceil_div(band_rows, rows));
     const int64_t tiles = brz_row_blocks(problem, rows) * across;
     const int64_t steps = brz_ceil_div(problem->k, config->tile_k * brz_greater(config->slices, 1));
-    const int64_t room = hw->units / config->cluster;
+    const int residents = config->residents ? config->residents : 1;
+    const int64_t room = hw->units * residents / config->cluster;
     const int64_t clusters = brz_lesser(
         config->share && tiles < room ? brz_ceil_div(tiles * steps, config->share) : tiles, room);
-    const int stages = (int)brz_lesser((hw->shared_bytes - ring_at) / stage_bytes,
+    // The driver keeps a kilobyte for each block.
+    const int shared_bytes = (hw->shared_bytes - 1024 * (residents - 1)) / residents;
+    const int stages = (int)brz_lesser((shared_bytes - ring_at - stage.bytes_after) / stage_bytes,
                                        config->stages ? config->stages : BRZ_SM90_MAX_STAGES);
 
     brz_pass_size(recipe, "tiles", tiles);
@@ -43,6 +49,7 @@ int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
     brz_pass_divisor(recipe, "last_band", (down - 1) % band + 1);
     brz_pass_size(recipe, "clusters", clusters);
     brz_pass_size(recipe, "sharers", sharers);
+    brz_pass_size(recipe, "abreast", config->abreast);
     brz_pass_size(recipe, "splits", config->splits);
     brz_pass_size(recipe, "steps", steps / config->splits);
     brz_pass_size(recipe, "longer_splits", steps % config->splits);
@@ -52,14 +59,15 @@ int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
     brz_pass_size(recipe, "width", width);
     brz_define(recipe, "NARROWS", config->width > 0);
     brz_define(recipe, "COLUMN_AXIS", brz_axis_n(problem));
-    const bool a_once = across == 1 && is_streamed(hw, problem, brz_axis_m(problem));
+    const bool a_once =
+        across == 1 && !config->abreast && is_streamed(hw, problem, brz_axis_m(problem));
     const bool b_once =
-        brz_typical_m(problem) <= rows && is_streamed(hw, problem, brz_axis_n(problem));
+        brz_typical_m(problem) <= config->tile_m && is_streamed(hw, problem, brz_axis_n(problem));
     brz_pass_size(recipe, "a_once", a_once);
     brz_pass_size(recipe, "b_once", b_once);
     // Where most of the card loads wide tiles, a quicker producer only lengthens L2's queues.
     const bool is_waited_for = width < 128 || 2 * clusters * config->cluster <= hw->units;
-    brz_pass_size(recipe, "hurries", is_waited_for && sharers == 1 && !a_once && !b_once);
+    brz_pass_size(recipe, "hurries", (is_waited_for || sharers > 1) && !a_once && !b_once);
     brz_define(recipe, "TWINS", brz_is_present(&problem->twin));
     brz_define(recipe, "GROUPED", brz_cuts_m(problem));
     if (brz_cuts_m(problem)) {
@@ -70,7 +78,7 @@ int64_t brz_sm90_schedule(const brz_hw *hw, const brz_contraction *problem,
     recipe->launch = (brz_launch){
         .groups = clusters * config->cluster,
         .cluster_size = config->cluster,
-        .shared_bytes = ring_at + stages * stage_bytes,
+        .shared_bytes = ring_at + stages * stage_bytes + stage.bytes_after,
         .starts_early = !hw->reserves_units}; // early blocks would wait on the reserved ones
     return tiles;
 }

@@ -5,6 +5,7 @@
 
 typedef struct brz_sm90_stage {
     int a_bytes, b_bytes;
+    int bytes_after; // that the kernel keeps after the last stage
 } brz_sm90_stage;
 
 // Passes what sm90_pipeline.cuh and sm90_groups.cuh need, and sets up a persistent launch but for

@@ -6,7 +6,8 @@
 // a named barrier, so that each one's epilogue runs under the other's main loop.
 //
 // Tiles may be narrowed to fill a wave (sm90_pipeline.cuh), and those of a last, partial wave may
-// be spread over all blocks (sm90_spread.cuh).
+// be spread over all blocks (sm90_spread.cuh). A cluster's blocks either share the loads of one
+// operand (sm90_boxes.cuh) or split K (sm90_splits.cuh).
 //
 // If SLICED, the first batch axis counts equal slices of K, and the last of them ends in zeros.
 //
@@ -18,30 +19,40 @@ enum { TURN_BARRIER = 1, WARPGROUP_BARRIER = 3 }; // two of each
 
 BRZ_FN int step_bytes(const brz_args *args, const brz_coord &at) {
     int rows = (int)(brz_dim(args, BRZ_ROW) - at.i[BRZ_ROW]);
+    int cols = (int)(brz_dim(args, BRZ_COL) - at.i[BRZ_COL]);
     if (A_IS_PATCHES && rows > 0) rows = TILE_M;
 #if GROUPED
     if (rows > 0) rows = (int)args->a_rows;
 #endif
-    const int cols = TWINS ? TILE_N : (int)(brz_dim(args, BRZ_COL) - at.i[BRZ_COL]);
+    if (TWINS && cols > 0) cols = TILE_N;
     return bytes_for(rows, TILE_M, A_TRANSPOSED) + bytes_for(cols, TILE_N, B_TRANSPOSED);
 }
 
 // One lane issues the loads, but all run the loops, which lets the compiler keep their state in
 // uniform registers.
 BRZ_FN void stream(const brz_args *args, const tile_maps &maps, const block_work &leg,
-                   const brz_coord &at, loader from, ring_position *ring) {
+                   const brz_coord &at, route own, loader from, ring_position *ring,
+                   bool *has_turn) {
+    const bool shares_a = args->abreast, shares_b = args->sharers > 1 && !shares_a;
     const int bytes = step_bytes(args, at);
     BRZ_ROLLED
     for (int step = 0; step < leg.steps; step++, advance(args, ring), next_step(args, &from)) {
+        *has_turn = !*has_turn;
         barrier_wait(empty_barrier(ring->stage), ring->lap ^ 1);
-        if (!is_elected()) continue;
-        barrier_expect(full_barrier(ring->stage), bytes);
-        load_step(args, maps, at, from, ring->stage, leg.pair_rank);
+        if (is_elected()) {
+            barrier_expect(full_barrier(ring->stage), bytes);
+            load_step(args, maps, at, from, ring->stage, shares_a ? NOT_AT_ALL : own,
+                      shares_b ? NOT_AT_ALL : own);
+        }
+        if (args->sharers > 1 && is_elected() && *has_turn)
+            load_step(args, maps, at, from, ring->stage, shares_a ? FOR_BOTH : NOT_AT_ALL,
+                      shares_b ? FOR_BOTH : NOT_AT_ALL);
     }
 }
 
 BRZ_FN void produce(const brz_args *all, const tile_maps &maps, const block_work &work) {
     ring_position ring = {0, 0};
+    bool has_turn = work.pair_rank;
     for (int nth = 0;; nth++) {
         const block_work leg = nth_leg(all, work, nth);
         if (!leg.steps) break;
@@ -50,13 +61,21 @@ BRZ_FN void produce(const brz_args *all, const tile_maps &maps, const block_work
         const loader from =
             start_loading(args, at, SLICED ? (int)at.i[0] * leg.steps : leg.first_step);
         if (!nth) await_previous_kernel();
-        // A small tile waits for each branch in that loop, so it may take a copy with none.
-        if (CONSUMERS == 1 && args->hurries) {
-            args->sharers = 1, args->a_once = args->b_once = 0;
-            stream(args, maps, leg, at, from, &ring);
-        } else {
-            stream(args, maps, leg, at, from, &ring);
-        }
+        // A small tile waits for each branch in that loop, so it may take a copy with fewer.
+        const auto hurry = [&](int sharers, bool abreast) {
+            args->sharers = sharers, args->abreast = abreast, args->a_once = args->b_once = 0;
+            stream(args, maps, leg, at, FOR_ITSELF, from, &ring, &has_turn);
+        };
+        const bool pads_pair = !brz_run_is_inside(args, at, 1);
+        if (CONSUMERS > 1 || !args->hurries || pads_pair)
+            stream(args, maps, leg, at, pads_pair ? NOT_AT_ALL : FOR_ITSELF, from, &ring,
+                   &has_turn);
+        else if (args->sharers <= 1)
+            hurry(1, false);
+        else if (args->abreast)
+            hurry(2, true);
+        else
+            hurry(2, false);
     }
     // The other block of a pair signals our barriers, so ours must not end before it has.
     for (int i = 0; all->sharers > 1 && i < (int)all->stages; i++, advance(all, &ring))
@@ -81,9 +100,9 @@ BRZ_FN void consume(const brz_args *all, const tile_maps &maps, const block_work
             pass_over(args, work, &ring);
             continue;
         }
-        const bool has_rows = at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW);
+        const bool has_results = brz_run_is_inside(args, at, 1);
         const bool finishes =
-            has_rows && ends_tile(work, leg) && warp % splits_of(args) == work.split_rank;
+            has_results && ends_tile(work, leg) && warp % splits_of(args) == work.split_rank;
         held_columns columns;
         read_columns(args, at, &columns);
 
@@ -106,15 +125,19 @@ BRZ_FN void consume(const brz_args *all, const tile_maps &maps, const block_work
         for (int i = 0; i < ACCUMULATORS; i++) pin(&sums[i]);
         release(args, work, last_stage);
 
-        // After this, no warp reads the last tile's columns, or this tile's stages.
-        if (STAGED_COLUMNS || splits_of(args) > 1) named_sync(WARPGROUP_BARRIER + warpgroup, 128);
         if (STAGED_COLUMNS) {
+            named_sync(WARPGROUP_BARRIER + warpgroup, 128); // all have read the last tile's
             share_columns(out, columns);
             named_sync(WARPGROUP_BARRIER + warpgroup, 128);
         }
-        if (splits_of(args) > 1) gather_splits(args, work, has_rows, finishes, sums);
-#if CAN_SPREAD
-        if (has_rows && !finishes) hand_over(args, warp, sums);
+#if CAN_SPLIT
+        if (splits_of(args) > 1) {
+            cluster_wait(); // for the inboxes' barriers
+            if (has_results && !finishes) send_part(args, work, warp, sums);
+            if (finishes) add_parts(args, warp, sums);
+        }
+#elif CAN_SPREAD
+        if (has_results && !finishes) hand_over(args, warp, sums);
         if (finishes) take_over(args, leg, warp, sums);
 #endif
 #if HAS_ZERO_POINTS
@@ -152,7 +175,7 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
         map_prefetch(maps.a);
         map_prefetch(maps.b);
         if (brz_dim(args, BRZ_ROW) % TILE_M) map_prefetch(maps.a_tail);
-        if (brz_dim(args, BRZ_COL) % TILE_N) map_prefetch(maps.b_tail);
+        if (brz_dim(args, BRZ_COL) % tile_width(args)) map_prefetch(maps.b_tail);
         if (DST_IS_MAPPED) map_prefetch(maps.dst);
         if (DST_IS_MAPPED && tile_width(args) < TILE_N) map_prefetch(maps.dst_parts);
         if (STAGED_TILE) map_prefetch(TWINS ? maps.twin : maps.operand);
@@ -162,23 +185,24 @@ BRZ_KERNEL(THREADS) sm90_contraction(BRZ_PARAMETERS) {
         barrier_init(empty_barrier(thread), 4 * TEAM * (int)args->sharers);
     }
     if (LOADS_OPERAND && thread < 4 * CONSUMERS * BUFFERS) barrier_init(operand_barrier(thread), 1);
+#if CAN_SPLIT
+    if (splits_of(args) > 1 && thread < 4) barrier_init(inbox_barrier(args, thread), 1);
+#endif
     barrier_publish();
     block_work work = find_work(args);
     work.tiles = count_tiles(args);
     brz_barrier();
     if (args->sharers > 1) cluster_meet();
+    if (splits_of(args) > 1) cluster_arrive();
 
     if (warp >= 4 * CONSUMERS) {
         if (CONSUMERS > 1)
             asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(504 - 2 * REGISTERS));
         if (warp == 4 * CONSUMERS) produce(args, maps, work);
         __syncwarp();
-        if (splits_of(args) > 1) cluster_sync(); // the one in gather_splits
+        if (splits_of(args) > 1) cluster_wait();
     } else {
         if (CONSUMERS > 1) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
         consume(args, maps, work, warp);
-        __syncwarp();
     }
-    // A block's shared memory must outlive the others' reads of it.
-    if (splits_of(args) > 1) cluster_meet();
 }

@@ -124,6 +124,7 @@ BRZ_FN void write_batch(const warp_output &out, int first, const float *x) {
 #if !DST_IS_MAPPED || GROUPED
 BRZ_FN void store_chunk(const brz_args *args, const warp_output &out, const brz_coord &corner,
                         int chunk) {
+    if (!brz_run_is_inside(args, corner, 1)) return;
     __syncwarp();
     const int lane = lane_index();
     const char *buffer = shared + buffer_at(out, chunk) + lane % 8 * 2;
@@ -166,8 +167,7 @@ BRZ_FN void send_chunk(const brz_args *args, const tile_maps &maps, const warp_o
     bool is_whole = true;
 #if GROUPED // the copy engine would go on into the next group's rows
     is_whole = corner.i[BRZ_ROW] + 16 <= brz_dim(args, BRZ_ROW);
-    if (!is_whole && corner.i[BRZ_ROW] < brz_dim(args, BRZ_ROW))
-        store_chunk(args, out, corner, chunk);
+    if (!is_whole) store_chunk(args, out, corner, chunk);
 #endif
     fence_for_copies();
     __syncwarp();

@@ -55,6 +55,7 @@ BRZ_FN brz_coord enter_tile(brz_args *args, const block_work &work, brz_u32 tile
     const brz_u32 across = args->tiles_across;
     const row_group group = find_group(args, tile / across);
     args->tiles_down = group.blocks;
+    args->sharers = 1, args->abreast = false; // known now, which saves registers
     args->dim1 = group.end_row;
     brz_coord at = locate_tile(args, work, tile - group.first_block * across);
     at.i[0] = group.index;

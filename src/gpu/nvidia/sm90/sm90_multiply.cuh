@@ -17,28 +17,42 @@ template <int width> BRZ_FN void multiply_block(sum *sums, brz_u64 a, brz_u64 b,
     IF_WIDTH_IS(NARROWER_3);
 }
 
+template <int width, int first_piece>
+BRZ_FN void multiply_step(sum *sums, brz_u64 a, brz_u64 b, int adds) {
+    wgmma_begin();
+    BRZ_UNROLL
+    for (int k = first_piece; k < 4; k++) {
+        BRZ_UNROLL
+        for (int block = 0; block < ROW_BLOCKS; block++)
+            multiply_block<width>(sums + block * TILE_N / 2,
+                                  a + block * SLAB_BYTES / 16 + k * k_advance(A_TRANSPOSED),
+                                  b + k * k_advance(B_TRANSPOSED), adds || k > first_piece);
+    }
+    wgmma_commit();
+}
+
 // Issues a tile's products, and returns the last stage, which they are still reading. `meanwhile`
 // is called once the first are under way.
 template <int width, typename Errand>
 BRZ_FN int multiply_at(const brz_args *args, const block_work &work, int first_row,
                        ring_position *ring, sum *sums, Errand meanwhile) {
     int previous = 0;
+#if OVERLAP
+    int chunk = (brz_u32)work.first_step % (brz_u32)args->chunks;
+#endif
     BRZ_ROLLED
     for (int step = 0; step < work.steps; step++) {
         const brz_u32 stage = stage_address(args, ring->stage);
         const brz_u64 a = describe_operand(stage + first_row * 128);
         const brz_u64 b = describe_operand(stage + b_offset(args));
         barrier_wait(full_barrier(ring->stage), ring->lap);
-        wgmma_begin();
-        BRZ_UNROLL
-        for (int k = 0; k < 4; k++) {
-            BRZ_UNROLL
-            for (int block = 0; block < ROW_BLOCKS; block++)
-                multiply_block<width>(sums + block * TILE_N / 2,
-                                      a + block * SLAB_BYTES / 16 + k * k_advance(A_TRANSPOSED),
-                                      b + k * k_advance(B_TRANSPOSED), step | k);
-        }
-        wgmma_commit();
+#if OVERLAP // see sm90_patches.cuh
+        chunk = chunk + 1 < (int)args->chunks ? chunk + 1 : 0;
+        if (chunk == 0)
+            multiply_step<width, OVERLAP>(sums, a, b, step);
+        else
+#endif
+            multiply_step<width, 0>(sums, a, b, step);
         if (step == 0) meanwhile();
         wgmma_wait<1>();
         if (step) release(args, work, previous);
@@ -67,30 +81,3 @@ BRZ_FN void pass_over(const brz_args *args, const block_work &work, ring_positio
 struct __align__(16) four_sums {
     sum at[4];
 };
-
-// Adds up a split tile through the cluster's shared memory, in a fixed order. Each warp's rows go
-// to one block, where `finishes` is true.
-BRZ_FN void gather_splits(const brz_args *args, const block_work &work, bool has_rows,
-                          bool finishes, sum *sums) {
-    four_sums *mine = (four_sums *)(shared + RING_AT) + brz_thread();
-    if (has_rows && !finishes) {
-        BRZ_UNROLL
-        for (int i = 0; i < ACCUMULATORS; i += 4)
-            mine[i / 4 * 128] = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
-    }
-    cluster_sync();
-    BRZ_ROLLED
-    for (int rank = 0; finishes && rank < splits_of(args); rank++) {
-        if (rank == work.split_rank) continue;
-        const brz_u32 theirs = in_block((brz_u32)__cvta_generic_to_shared(mine), rank);
-        BRZ_UNROLL
-        for (int i = 0; i < ACCUMULATORS; i += 4) {
-            sum part[4];
-            asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
-                         : SET(part[0]), SET(part[1]), SET(part[2]), SET(part[3])
-                         : "r"(theirs + i * 4 * 128));
-            BRZ_UNROLL
-            for (int j = 0; j < 4; j++) sums[i + j] += part[j];
-        }
-    }
-}

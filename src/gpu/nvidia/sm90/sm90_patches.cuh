@@ -54,22 +54,24 @@ BRZ_FN tap find_tap(const brz_args *args, brz_u32 chunk) {
         "r"(p.corner[2]), "r"(p.image), "h"(offsets[0]), "h"(offsets[1]), "h"(offsets[2])
 
 BRZ_FN void load_patch(const brz_args *args, const tile_map *map, const brz_coord &at,
-                       const pixel &p, const tap &t, brz_u32 to, brz_u32 barrier, bool for_pair) {
+                       const pixel &p, const tap &t, brz_u32 to, brz_u32 barrier, route way) {
     const int channel = t.channel + (int)at.i[GROUP_AXIS] * (int)args->group_channels;
     unsigned short offsets[3];
     BRZ_UNROLL
     for (int axis = 0; axis < 3; axis++)
         offsets[axis] = ALONG(axis, first_offset) + t.index[axis] * ALONG(axis, dilation);
-    if (for_pair)
+    if (way == FOR_BOTH)
         asm volatile(LOAD_PATCH ".multicast::cluster" PATCH ", %11;" ::PATCH_OPERANDS,
                      "h"((unsigned short)3)
                      : "memory");
-    else
+    else if (way == FOR_ITSELF)
         asm volatile(LOAD_PATCH PATCH ";" ::PATCH_OPERANDS : "memory");
 }
 
 #if A_IS_PATCHES
-// A tile's pixels stay, and K runs over the taps. B has a matrix for each tap.
+// A tile's pixels stay, and K runs over the taps. B has a matrix for each tap. Zeros are slow to
+// arrive, so a tap's last chunk may start OVERLAP pieces of 32 bytes early, which are not
+// multiplied.
 #define TAP_AXIS 1
 
 struct loader {
@@ -84,12 +86,14 @@ BRZ_FN loader start_loading(const brz_args *args, const brz_coord &at, int first
 }
 
 BRZ_FN void load_step(const brz_args *args, const tile_maps &maps, brz_coord at, const loader &from,
-                      int stage, int pair_rank) {
+                      int stage, route of_a, route of_b) {
     at.i[TAP_AXIS] = from.tap_number;
-    load_b(args, maps, at, from.now.channel, stage, pair_rank);
-    if (args->sharers == 1 || at.i[BRZ_ROW] < brz_dim(args, BRZ_ROW))
-        load_patch(args, maps.a, at, from.first, from.now, stage_address(args, stage),
-                   full_barrier(stage), false);
+    tap now = from.now;
+    if (OVERLAP && now.channel == ((int)args->chunks - 1) * TILE_K)
+        now.channel -= OVERLAP * TILE_K / 4;
+    load_b(args, maps, at, now.channel, stage, of_b);
+    load_patch(args, maps.a, at, from.first, now, stage_address(args, stage), full_barrier(stage),
+               of_a);
 }
 
 BRZ_FN void next_step(const brz_args *args, loader *from) {
@@ -122,18 +126,16 @@ BRZ_FN loader start_loading(const brz_args *args, const brz_coord &at, int first
     return from;
 }
 
-// Each block of a pair fetches half the pixels, for both.
 BRZ_FN void load_step(const brz_args *args, const tile_maps &maps, const brz_coord &at,
-                      const loader &from, int stage, int pair_rank) {
-    const int first_row = pair_rank * TILE_K / 2;
-    const pixel first = find_pixel(args, at, from.k + first_row);
-    const brz_u32 to = stage_address(args, stage) + b_offset(args) + first_row * 128;
+                      const loader &from, int stage, route of_a, route of_b) {
+    const pixel first = find_pixel(args, at, from.k);
+    const brz_u32 to = stage_address(args, stage) + b_offset(args);
     BRZ_UNROLL
     for (int slab = 0; slab < SLABS; slab++)
         if (at.i[BRZ_COL] + 64 * slab < brz_dim(args, BRZ_COL))
             load_patch(args, maps.b, at, first, from.taps[slab], to + slab * SLAB_BYTES,
-                       full_barrier(stage), args->sharers > 1);
-    load_a(args, maps, at, from.k, stage);
+                       full_barrier(stage), of_b);
+    load_a(args, maps, at, from.k, stage, of_a);
 }
 
 BRZ_FN void next_step(const brz_args *args, loader *from) { from->k += TILE_K; }

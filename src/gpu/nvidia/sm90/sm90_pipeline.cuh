@@ -18,8 +18,8 @@ struct tile_maps {
     const tile_map *a, *a_tail, *b, *b_tail, *dst, *dst_parts, *operand, *twin;
 };
 
-// A cluster is either a pair, whose tiles lie one above the other and share B, or `splits` blocks
-// that each sum a part of K for one tile.
+// A cluster is either `splits` blocks that each sum a part of K for one tile, or a pair of
+// `sharers`. Their tiles lie one above the other and share B, or lie `abreast` and share A.
 struct block_work {
     brz_u32 first_tile, tile_step, tiles;
     int pair_rank, split_rank;
@@ -62,8 +62,10 @@ BRZ_FN brz_coord locate_tile(const brz_args *args, const block_work &work, brz_u
                         : GROUPED         ? in_band / rows
                                           : QUOTIENT(in_band, last_band);
     const brz_u32 row = band * band_rows + in_band - col * rows;
-    at.i[BRZ_ROW] = (row * (brz_u32)args->sharers + work.pair_rank) * TILE_M;
-    at.i[BRZ_COL] = (band & 1 ? across - 1 - col : col) * (tile_width(args) >> TWINS);
+    const brz_u32 column = band & 1 ? across - 1 - col : col, sharers = args->sharers;
+    at.i[BRZ_ROW] = (args->abreast ? row : row * sharers + work.pair_rank) * TILE_M;
+    at.i[BRZ_COL] =
+        (args->abreast ? column * sharers + work.pair_rank : column) * (tile_width(args) >> TWINS);
     return at;
 }
 

@@ -51,8 +51,11 @@ BRZ_FN void cluster_sync() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 // Publishes no writes but those of barrier_publish, and is much cheaper for it.
+BRZ_FN void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+BRZ_FN void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 BRZ_FN void cluster_meet() {
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+    cluster_arrive();
+    cluster_wait();
 }
 
 BRZ_FN void barrier_init(brz_u32 barrier, int arrivals) {

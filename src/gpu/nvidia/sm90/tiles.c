@@ -1,15 +1,15 @@
 #include "gpu/nvidia/sm90/tiles.h"
 
 const brz_sm90_tile brz_sm90_tiles[] = {
-    {"128x128 pingpong", 128, 128, 2, false, 2, 232, 607},
-    {"128x192 pingpong", 128, 192, 2, false, 2, 240, 718},
-    {"192x128 pingpong", 192, 128, 2, false, 2, 240, 735},
-    {"128x256 cooperative", 128, 256, 2, true, 2, 232, 934},
-    {"256x64 pingpong", 256, 64, 2, false, 2, 232, 840},
-    {"64x192 single", 64, 192, 1, false, 2, 232, 456},
-    {"64x128 single", 64, 128, 1, false, 2, 232, 370},
-    {"64x64 single", 64, 64, 1, false, 1, 232, 272},
-    {"128x128 cooperative", 128, 128, 2, true, 2, 232, 575},
+    {"128x128 pingpong", 128, 128, 2, false, 2, 232, 487},
+    {"128x192 pingpong", 128, 192, 2, false, 2, 240, 721},
+    {"192x128 pingpong", 192, 128, 2, false, 2, 240, 705},
+    {"128x256 cooperative", 128, 256, 2, true, 2, 232, 1045},
+    {"256x64 pingpong", 256, 64, 2, false, 2, 232, 549},
+    {"64x192 single", 64, 192, 1, false, 2, 232, 395},
+    {"64x128 single", 64, 128, 1, false, 2, 232, 287},
+    {"64x64 single", 64, 64, 1, false, 1, 232, 194},
+    {"128x128 cooperative", 128, 128, 2, true, 2, 232, 540},
     {NULL, 0, 0, 0, false, 0, 0, 0},
 };
 

@@ -4,7 +4,7 @@
 #include "gpu/nvidia/sm90/operands.h"
 #include "jit/injector.h"
 
-enum { BRZ_SM90_MAX_STAGES = 16, BRZ_SM90_WIDTH_STEP = 16 };
+enum { BRZ_SM90_MAX_STAGES = 16, BRZ_SM90_WIDTH_STEP = 16, BRZ_SM90_BAND_ROWS = 1024 };
 
 typedef struct brz_sm90_tile {
     const char *label;
@@ -13,7 +13,7 @@ typedef struct brz_sm90_tile {
     bool cooperative; // they share each tile; else they take turns
     int buffers;      // for 16-bit output, in each warp
     int registers;    // of a consumer thread
-    int step_cycles;  // for one step of K, in pairs on a full card
+    int step_cycles;  // for one step of K, beside what L2 adds
 } brz_sm90_tile;
 
 extern const brz_sm90_tile brz_sm90_tiles[]; // a config's `variant` indexes it
@@ -26,6 +26,14 @@ static inline int brz_sm90_accumulators(const brz_sm90_tile *tile) {
 // out up to three steps of them (sm90_pipeline.cuh).
 static inline int brz_sm90_width(const brz_config *config) {
     return config->width ? config->width : config->tile_n;
+}
+
+// Of a cluster's tiles, those that lie one above the other, and side by side.
+static inline int brz_sm90_sharers_down(const brz_config *config) {
+    return config->abreast ? 1 : config->cluster / config->splits;
+}
+static inline int brz_sm90_sharers_across(const brz_config *config) {
+    return config->abreast ? config->cluster : 1;
 }
 
 // Whether the tiles of a partial wave can be spread over all blocks (sm90_spread.cuh).

@@ -25,13 +25,16 @@ bool brz_map_copies_bits(const brz_map *problem) {
            (!problem->has_src || (src->dtype == dst_of(problem)->dtype && !src->on_host));
 }
 
+static bool rows_are_aligned(const brz_map *problem, const brz_view *view) {
+    return brz_view_row_alignment(view, col_axis(problem)) >= VECTOR_BYTES;
+}
+
 static bool has_misaligned_rows(const brz_map *problem) {
     const brz_view *src = &problem->src, *dst = dst_of(problem);
     const int axis = col_axis(problem);
     return !src->block_count && !dst->block_count && src->strides[axis] == 1 &&
            dst->strides[axis] == 1 &&
-           (brz_view_row_alignment(src, axis) < VECTOR_BYTES ||
-            brz_view_row_alignment(dst, axis) < VECTOR_BYTES);
+           !(rows_are_aligned(problem, src) && rows_are_aligned(problem, dst));
 }
 
 static void choose(const brz_hw *hw, const brz_tuning *tuning, const void *map,
@@ -137,14 +140,10 @@ static brz_status emit_direct(brz_plan *plan, const brz_map *given, int threads)
     return brz_generic_launch(plan, brz_ceil_div(j.slots, threads), threads, describe_direct, &j);
 }
 
-static bool starts_inside_chunks(const brz_map *problem) {
-    return brz_view_row_alignment(dst_of(problem), col_axis(problem)) < VECTOR_BYTES;
-}
-
 // A row that starts inside a chunk may end in one more.
 static int64_t chunks_per_row(const brz_map *problem) {
     return brz_ceil_div(columns(problem), vector_width(&problem->src)) +
-           starts_inside_chunks(problem);
+           !rows_are_aligned(problem, dst_of(problem));
 }
 
 static void describe_realign(brz_plan *plan, brz_recipe *recipe, const void *context) {
@@ -156,7 +155,8 @@ static void describe_realign(brz_plan *plan, brz_recipe *recipe, const void *con
     brz_emit_space(recipe, &problem->chain.space);
     brz_emit_view(recipe, "src", &problem->chain.space, &problem->src);
     brz_emit_view(recipe, "dst", &problem->chain.space, dst_of(problem));
-    brz_define(recipe, "PADS_ROWS", problem->pads_rows && !starts_inside_chunks(problem));
+    brz_define(recipe, "PADS_ROWS",
+               problem->pads_rows && rows_are_aligned(problem, dst_of(problem)));
     brz_pass_size(recipe, "src_end",
                   brz_view_last_offset(&problem->src, &problem->chain.space) + 1);
     brz_pass_size(recipe, "chunks", chunks_per_row(problem));

@@ -69,7 +69,7 @@ static loads loads_of(const brz_contraction *problem, const brz_config *config) 
                        brz_sm90_sharers_down(config)};
 }
 
-// What a step takes beyond the tensor cores' own time is contention, for L2 and for power.
+// Of one block, if L2 keeps up with it.
 static double step_cycles(const brz_sm90_work *work, const brz_sm90_tile *tile,
                           const brz_config *config, loads own) {
     const brz_contraction *problem = work->product;
@@ -146,9 +146,9 @@ static double memory_cycles(const brz_sm90_work *work, int64_t steps, double loa
 // Rows of dst that are not aligned leave a sector to two tiles, which L2 may fetch for each.
 static double seam_cycles(const brz_hw *hw, const brz_contraction *problem, const brz_sm90_fit *fit,
                           int width) {
-    const int64_t n = brz_size_n(problem), results = brz_space_count(&problem->chain.space);
-    if (!fit->buffers || fit->dst_is_mapped || 2 * results <= hw->cache_bytes[1]) return 0;
-    const int64_t seams = results / n * ((n - 1) / brz_sm90_result_n(problem, width));
+    if (!fit->buffers || fit->dst_is_mapped || !brz_sm90_dst_passes(hw, problem)) return 0;
+    const int64_t seams = brz_size_batch(problem) * brz_size_m(problem) *
+                          ((brz_size_n(problem) - 1) / brz_sm90_result_n(problem, width));
     return (double)seams * SEAM_BYTES / DRAM_BYTES_PER_CYCLE;
 }
 
@@ -187,7 +187,7 @@ double brz_sm90_estimate(const brz_hw *hw, const brz_sm90_work *work, const brz_
     if (step == 0) {
         const double alone = step_cycles(work, tile, config, own);
         const double l2 = l2_bytes(hw, problem, config, own) * l2_cycles_per_byte;
-        step = sqrt(both(alone * alone, l2 * l2));
+        step = sqrt(both(alone * alone, l2 * l2)); // these overlap better
     }
     const double main_loop = (double)brz_ceil_div(steps, parts) * step;
     const double epilogue = epilogue_cycles(problem, &brz_sm90_tiles[config->variant], fit);

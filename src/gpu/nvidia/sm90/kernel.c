@@ -118,8 +118,7 @@ static void emit_output(brz_plan *plan, const brz_contraction *problem, const br
     brz_define(recipe, "DST_IS_MAPPED", fit->dst_is_mapped);
     if (brz_sm90_map_output(problem, dst, &matrices)) {
         brz_sm90_emit_map(recipe, "dst", &chain->space, &matrices, CHUNK_ROWS);
-        brz_pass_size(recipe, "dst_passes",
-                      2 * brz_space_count(&chain->space) > plan->device->hw.cache_bytes[1]);
+        brz_pass_size(recipe, "dst_passes", brz_sm90_dst_passes(&plan->device->hw, problem));
         if (config->width) emit_parts(recipe, config, &matrices);
     }
     if (fit->buffers && (!fit->dst_is_mapped || brz_cuts_m(problem)))

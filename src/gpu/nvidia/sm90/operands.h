@@ -30,6 +30,11 @@ static inline int brz_sm90_overlap(const brz_contraction *problem, int64_t pixel
     return overlaps ? (int)(brz_round_up(pixel_bytes, 128) - pixel_bytes) / 32 : 0;
 }
 
+// Whether a dst of 16 bits is too large to stay in L2.
+static inline bool brz_sm90_dst_passes(const brz_hw *hw, const brz_contraction *problem) {
+    return 2 * brz_space_count(&problem->chain.space) > hw->cache_bytes[1];
+}
+
 // The columns of dst in a tile of `tile_n` sums.
 static inline int brz_sm90_result_n(const brz_contraction *problem, int tile_n) {
     return brz_is_present(&problem->twin) ? tile_n / 2 : tile_n;
